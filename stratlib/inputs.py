@@ -1,0 +1,92 @@
+"""Examples and labels in the forms that users bring: lists, arrays, Series and DataFrames."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+
+def as_objects(X: Any, what: str = "texts") -> np.ndarray:
+    """One Python object per example, in a flat array. A missing one is an error."""
+    if isinstance(X, str | bytes) or not hasattr(X, "__iter__"):
+        raise TypeError(f"expected a list of {what}, got a single {type(X).__name__}")
+    if isinstance(X, pd.DataFrame):
+        if X.shape[1] > 1 and what == "texts" and "text" in X:
+            X = X[["text"]]
+        if X.shape[1] != 1:
+            raise ValueError(f"expected one column of {what}, got {list(X.columns)}: choose one")
+        X = X.iloc[:, 0]
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1:
+        X = X[:, 0]
+    objects = np.fromiter(X.tolist() if isinstance(X, np.ndarray | pd.Series) else X, object)
+    missing = np.flatnonzero(pd.isna(objects))
+    if len(missing):
+        raise ValueError(f"row {missing[0]} of the {what} is missing (None or NaN)")
+    return objects
+
+
+def as_texts(X: Any) -> list[str]:
+    """The examples as strings. Of a DataFrame, the only column or the one named `text`."""
+    texts = as_objects(X).tolist()
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"row {row} of the texts is a {type(text).__name__}, not a string")
+    return texts
+
+
+def as_examples(X: Any) -> Any:
+    """The examples in a form that `take` can index, and otherwise unchanged."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    if isinstance(X, pd.DataFrame) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
+        return X
+    if getattr(X, "ndim", 1) > 1 or (hasattr(X, "__array__") and not hasattr(X, "__iter__")):
+        return np.asarray(X)
+    objects = as_objects(X, "examples")
+    first = objects[0] if len(objects) else ""
+    if isinstance(first, list | tuple | np.ndarray) and len(first):
+        first = first[0]
+    if isinstance(first, Real) and len({np.shape(row) for row in objects}) == 1:
+        return np.array(objects.tolist())
+    return objects
+
+
+def take(X: Any, rows: np.ndarray | slice) -> Any:
+    """Examples by position."""
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def as_labels(y: Any, count: int) -> np.ndarray:
+    """The labels of `count` examples, in their own type."""
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    missing = np.flatnonzero(pd.isna(np.asarray(y, dtype=object)))
+    if len(missing):
+        raise ValueError(f"row {missing[0]} of the labels is missing (None or NaN)")
+    labels = column_or_1d(np.asarray(y), warn=True)
+    if labels.dtype == object and len(labels) and isinstance(labels[0], Real | np.bool_):
+        labels = np.array(labels.tolist())
+    if len(labels) != count:
+        raise ValueError(f"inconsistent numbers of samples: {count} examples, {len(labels)} labels")
+    check_classification_targets(labels)
+    return labels
+
+
+def check_number(
+    name: str, value: Any, above: float = 0, at_most: float = np.inf, kind: type = Real
+) -> None:
+    """Refuse a parameter outside (above, at_most], by name."""
+    if not (isinstance(value, kind) and above < value <= at_most and np.isfinite(value)):  # type: ignore[operator, call-overload]
+        noun = "a number" if kind is Real else "a whole number"
+        limit = "" if at_most == np.inf else f" and at most {at_most:g}"
+        raise ValueError(f"{name} must be {noun} above {above:g}{limit}, got {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: tuple) -> None:
+    """Refuse a parameter that is not among the choices, by name."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
