@@ -1,0 +1,1 @@
+"""Text to bags, vectors and trees; the word space."""
