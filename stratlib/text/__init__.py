@@ -1,1 +1,20 @@
 """Text to bags, vectors and trees; the word space."""
+
+from stratlib.text.bags import BagOfWords
+from stratlib.text.dependency import tree_from_conllu
+from stratlib.text.tokens import tokenize
+from stratlib.text.trees import DependencyTrees
+from stratlib.text.tweets import EMOTICON, TweetNormalizer
+from stratlib.text.vectors import AdditiveVectors
+from stratlib.text.word_space import build_word_space
+
+__all__ = [
+    "EMOTICON",
+    "AdditiveVectors",
+    "BagOfWords",
+    "DependencyTrees",
+    "TweetNormalizer",
+    "build_word_space",
+    "tokenize",
+    "tree_from_conllu",
+]

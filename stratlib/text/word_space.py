@@ -1,0 +1,148 @@
+"""Word vectors from co-occurrence counts, positive PMI and a truncated SVD."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched, chain, count
+from numbers import Integral
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from stratlib.inputs import check_number
+from stratlib.parallel import progress
+from stratlib.text.tokens import tokenize
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+_BLOCK_TOKENS = 20_000_000
+
+
+def build_word_space(
+    sentences: Iterable[Sequence[str]] | str | Path,
+    window: int = 3,
+    dimensions: int = 250,
+    min_count: int = 3,
+    max_words: int = 100_000,
+    max_contexts: int = 20_000,
+) -> "KeyedVectors":
+    """Unit vectors for the commonest words, from one pass over lists of tokens.
+
+    `sentences` may also be a UTF-8 file, or a folder of them, with a sentence or a paragraph
+    on each line. Of the words seen `min_count` times, the `max_words` commonest get a vector,
+    and the `max_contexts` commonest serve as contexts, up to `window` tokens away.
+    """
+    for name, value in [
+        ("window", window),
+        ("dimensions", dimensions),
+        ("min_count", min_count),
+        ("max_words", max_words),
+        ("max_contexts", max_contexts),
+    ]:
+        check_number(name, value, kind=Integral)
+    if isinstance(sentences, str | Path):
+        sentences = map(tokenize, read_lines(sentences))
+    with TemporaryFile() as spool:
+        words, frequencies, blocks = _spool(sentences, spool)
+        order = np.argsort(-frequencies[1:], kind="stable") + 1
+        kept = order[frequencies[order] >= min_count][:max_words]
+        if not len(kept):
+            raise ValueError(f"no word of the corpus occurs min_count={min_count} times")
+        ranks = np.full(len(words), len(kept), np.int32)
+        ranks[0], ranks[kept] = -1, np.arange(len(kept))
+        spool.seek(0)
+        tokens = (ranks[np.fromfile(spool, np.int32, size)] for size in blocks)
+        counts = _count(tokens, (len(kept), min(len(kept), max_contexts)), window)
+    return as_space([words[word] for word in kept], _reduce(_positive_pmi(counts), dimensions))
+
+
+def as_space(words: list[str], vectors: np.ndarray) -> "KeyedVectors":
+    """Distinct words and their vectors as gensim's type."""
+    from gensim.models import KeyedVectors
+
+    space = KeyedVectors(vectors.shape[1])
+    space.index_to_key, space.vectors = words, vectors
+    space.key_to_index = {word: row for row, word in enumerate(words)}
+    return space
+
+
+def text_files(path: str | Path) -> list[Path]:
+    """The file itself, or all that are in the folder and not hidden."""
+    path = Path(path)
+    if not path.exists():
+        raise FileNotFoundError(f"no file or folder {path}")
+    if not path.is_dir():
+        return [path]
+    files = sorted(filter(Path.is_file, path.rglob("*")))
+    return [f for f in files if not any(part[0] == "." for part in f.relative_to(path).parts)]
+
+
+def read_lines(path: str | Path) -> Iterator[str]:
+    """The lines of a UTF-8 file, or of all the files in a folder."""
+    for file in text_files(path):
+        with file.open(encoding="utf-8-sig") as lines:
+            try:
+                yield from lines
+            except UnicodeDecodeError:
+                raise ValueError(f"{file} is not UTF-8 text: convert it or move it") from None
+
+
+def _spool(
+    sentences: Iterable[Sequence[str]], spool: IO[bytes]
+) -> tuple[list[str], np.ndarray, list[int]]:
+    """Write the tokens as numbers, since the vocabulary is known only at the end.
+
+    Returns the words by number, their frequencies, and the sizes of blocks of whole sentences.
+    Number 0 is the edge of a sentence.
+    """
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    edge = ("",)
+    numbers[""]
+    frequencies, blocks = np.zeros(0, np.int64), [0]
+    for batch in batched(progress(sentences, "reading sentences"), 20_000):
+        if any(isinstance(sentence, str) for sentence in batch):
+            raise TypeError("a sentence must be a list of tokens, not a string: tokenize it first")
+        stream = chain(edge, *(part for sentence in batch for part in (sentence, edge)))
+        tokens = np.fromiter(map(numbers.__getitem__, stream), np.int32)
+        tokens.tofile(spool)
+        seen, frequencies = frequencies, np.bincount(tokens, minlength=len(numbers))
+        frequencies[: len(seen)] += seen
+        if blocks[-1] >= _BLOCK_TOKENS:
+            blocks.append(0)
+        blocks[-1] += len(tokens)
+    return list(numbers), frequencies, blocks
+
+
+def _count(blocks: Iterable[np.ndarray], shape: tuple[int, int], window: int) -> sparse.csr_array:
+    from stratlib.text.cooccurrence import count_contexts
+
+    weights = 1 / np.arange(1, window + 1)
+    counts = sparse.csr_array(shape, dtype=np.float32)
+    for tokens in blocks:
+        counts += sparse.csr_array(count_contexts(tokens, *shape, weights), shape)
+    if not counts.nnz:
+        raise ValueError("no two words of the corpus occur together: it is too small")
+    return counts
+
+
+def _positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
+    """max(0, log P(c | w) / P(c)) in place, with P(c) smoothed as in Levy et al. (2015)."""
+    smoothed = counts.sum(axis=0) ** 0.75
+    counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+    counts.data /= (smoothed / smoothed.sum())[counts.indices]
+    np.log(np.maximum(counts.data, 1, out=counts.data), out=counts.data)
+    counts.eliminate_zeros()
+    return counts
+
+
+def _reduce(matrix: sparse.csr_array, dimensions: int) -> np.ndarray:
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    u, s, _ = randomized_svd(matrix, dimensions, n_iter=3, random_state=0)
+    vectors = np.zeros((len(u), dimensions), np.float32)
+    vectors[:, : len(s)] = u * np.sqrt(s)
+    return normalize(vectors)
