@@ -17,7 +17,8 @@ make made; mean meant; meet met; pay paid; ride rode ridden; ring rang rung; ris
 say said; see saw seen; seek sought; sell sold; send sent; shake shook shaken; shine shone;
 shoot shot; show shown; shrink shrank shrunk; sing sang sung; sink sank sunk; sit sat;
 slay slew slain; sleep slept; slide slid; speak spoke spoken; spend spent; spin spun;
-spring sprang sprung; stand stood; steal stole stolen; stick stuck; strike struck; swear swore sworn;
+spring sprang sprung; stand stood; steal stole stolen; stick stuck; strike struck;
+swear swore sworn;
 sweep swept; swim swam swum; swing swung; take took taken; teach taught; tear tore torn; tell told;
 think thought; throw threw thrown; understand understood; wake woke woken; wear wore worn;
 weave wove woven; weep wept; win won; withdraw withdrew withdrawn; write wrote written;

@@ -1,0 +1,179 @@
+"""The default word spaces: built from `nltk_data` on first use, then read from the cache."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import batched, chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from filelock import FileLock
+
+from stratlib.datasets.corpora import corpus_folder, twitter_sample_texts
+from stratlib.files import atomic, cache_folder, content_key
+from stratlib.inputs import as_texts, check_choice
+from stratlib.text import TweetNormalizer, build_word_space, tokenize
+from stratlib.text.inflection import IRREGULAR, base_forms
+from stratlib.text.word_space import as_space, read_lines, text_files
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+# Raise it when a change to the code changes the vectors.
+_RECIPE = 1
+
+# Each corpus's files, and what separates the passages in them.
+CORPORA = {
+    "wordnet": ("data.*", "\n"),
+    "brown": ("c???", "\n"),
+    "abc": ("*.txt", "\n"),
+    "gutenberg": ("*.txt", "\n\n"),
+    "reuters": ("t*/*", "\n   "),
+    "movie_reviews": ("*/*.txt", "\n"),
+    "europarl_raw": ("english/*.en", "\n"),
+    "state_union": ("*.txt", "\n"),
+    "inaugural": ("*.txt", "\n"),
+    "webtext": ("*.txt", "\n"),
+}
+_BROWN_TAG = re.compile(r"/[^/\s]+(?!\S)")
+
+
+def load_word_space(quick: bool = False) -> "KeyedVectors":
+    """Vectors of lowercase English lemmas. The `quick` space is small, and for trial runs."""
+    names = ["brown"] if quick else list(CORPORA)
+    settings: dict[str, Any] = {"dimensions": 100} if quick else {}
+    return _cached(
+        [_stamp(name) for name in ("wordnet", *names)],
+        lambda: build_word_space(corpus_sentences(names), **settings),
+    )
+
+
+def load_tweet_space(
+    training_texts: Any,
+    corpus: str | Path | None = None,
+    max_tokens: int | None = None,
+    prose: bool = False,
+) -> "KeyedVectors":
+    """Vectors of the tokens that `TweetNormalizer` yields, from raw tweets.
+
+    It reads `training_texts`, `twitter_samples`, then `corpus` (a file or folder with a tweet
+    on each line), then the default space's corpora if `prose`, and stops after `max_tokens`.
+    """
+    texts = as_texts(training_texts)
+    files = [] if corpus is None else text_files(corpus)
+    names = ["twitter_samples", *(CORPORA if prose else [])]
+
+    def build() -> "KeyedVectors":
+        return build_word_space(tweet_sentences(texts, corpus, max_tokens, prose))
+
+    return _cached([texts, _file_stamps(files), max_tokens, [*map(_stamp, names)]], build)
+
+
+def tweet_sentences(
+    training_texts: Any,
+    corpus: str | Path | None = None,
+    max_tokens: int | None = None,
+    prose: bool = False,
+) -> Iterator[list[str]]:
+    """The token lists that `load_tweet_space` reads, given the same arguments."""
+    # Retweets repeat a text hundreds of times, which would pass for evidence.
+    tweets: Iterable[str] = dict.fromkeys([*as_texts(training_texts), *twitter_sample_texts()])
+    tweets = chain(tweets, [] if corpus is None else read_lines(corpus))
+    normalized = chain.from_iterable(map(TweetNormalizer().transform, batched(tweets, 2_000)))
+    tokens = 0
+    for sentence in chain(map(tokenize, normalized), corpus_sentences() if prose else []):
+        tokens += len(sentence)
+        if max_tokens is not None and tokens > max_tokens:
+            return
+        yield sentence
+
+
+def corpus_sentences(names: Sequence[str] = tuple(CORPORA)) -> Iterator[list[str]]:
+    """The passages of the named corpora as lists of lowercase lemmas, without punctuation."""
+    lemma = _lemmatizer()
+
+    @cache
+    def lemmas_of_piece(piece: str) -> list[str]:
+        return [lemma(token) for token in tokenize(piece) if token[-1].isalnum()]
+
+    def lemmas(text: str) -> list[str]:
+        return list(chain.from_iterable(map(lemmas_of_piece, text.split())))
+
+    for name in names:
+        check_choice("a corpus", name, tuple(CORPORA))
+        pattern, separator = CORPORA[name]
+        for path in sorted(corpus_folder(name).glob(pattern)):
+            # The corpora mix encodings, in a few hundred accented letters.
+            text = path.read_text("utf-8", errors="ignore")
+            passages = (_BROWN_TAG.sub("", text) if name == "brown" else text).split(separator)
+            if name == "wordnet":
+                yield from _glosses(passages, lemmas)
+            else:
+                yield from filter(None, map(lemmas, passages))
+
+
+def _glosses(lines: list[str], lemmas: Callable[[str], list[str]]) -> Iterator[list[str]]:
+    """WordNet's examples, and its definitions with a headword within reach of every word."""
+    for line in lines:
+        if not line[:1].isdigit():
+            continue
+        entry, _, gloss = line.partition(" | ")
+        fields = entry.split(" ", 4)
+        names = fields[4].split(" ", 2 * int(fields[3], 16))[:-1:2]
+        headwords = [name.partition("(")[0].lower() for name in names if "_" not in name]
+        definition, *examples = gloss.split('; "')
+        words = lemmas(definition)
+        for headword in headwords:
+            for start in range(0, len(words), 6):
+                yield [*words[start : start + 3], headword, *words[start + 3 : start + 6]]
+        if not headwords:
+            yield words
+        yield from map(lemmas, examples)
+
+
+def _lemmatizer() -> Callable[[str], str]:
+    """Choose among a word's possible base forms by their frequency in WordNet's tagged text."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for line in read_lines(corpus_folder("wordnet") / "index.sense"):
+        word, _, sense = line.partition("%")
+        counts[word, " nvjrj"[int(sense[0])]] += 1 + int(sense.rpartition(" ")[2])
+
+    def lemma(word: str) -> str:
+        if word in IRREGULAR and not counts[word, "n"] > 30:
+            return IRREGULAR[word]
+        # A word in its own right, such as "building", stays unless its base is far commoner.
+        best, most = word, 10 * sum(counts[word, letter] for letter in "nvjr")
+        for base, letters in base_forms(word):
+            if (count := sum(counts[base, letter] for letter in letters)) > most:
+                best, most = base, count
+        return best
+
+    return lemma
+
+
+def _stamp(name: str) -> list:
+    """What identifies a corpus: its folder's entries and the sizes of the files among them."""
+    entries = sorted(corpus_folder(name).iterdir())
+    return [(entry.name, entry.is_file() and entry.stat().st_size) for entry in entries]
+
+
+def _file_stamps(files: list[Path]) -> str:
+    from stratlib.text.parsers import fingerprint
+
+    return fingerprint(files)
+
+
+def _cached(key: list, build: Callable[[], "KeyedVectors"]) -> "KeyedVectors":
+    path = cache_folder() / "spaces" / f"{content_key(_RECIPE, key)}.npz"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                space = build()
+                words = np.frombuffer("\n".join(space.index_to_key).encode(), np.uint8)
+                with atomic(path) as draft:
+                    np.savez(draft, words=words, vectors=space.vectors)
+    with np.load(path) as arrays:
+        return as_space(arrays["words"].tobytes().decode().split("\n"), arrays["vectors"])
