@@ -1,0 +1,15 @@
+"""Experiments as tidy DataFrames; tables and plots from those."""
+
+from stratlib.report.export import plot_text
+from stratlib.report.run import Run, data_file
+from stratlib.report.statistics import MeanF1, bootstrap_interval, paired_test, proportion_interval
+
+__all__ = [
+    "MeanF1",
+    "Run",
+    "bootstrap_interval",
+    "data_file",
+    "paired_test",
+    "plot_text",
+    "proportion_interval",
+]

@@ -1,0 +1,119 @@
+"""What one run of a notebook leaves behind: figures, tables, predictions and their record."""
+
+import gzip
+import json
+import platform
+from contextlib import suppress
+from importlib import metadata
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from stratlib.files import atomic
+from stratlib.report.export import plot_text, to_csv, to_latex
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# The folder that holds notebooks/ and data/: inside the package in a wheel, else the checkout.
+HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+_UNDATED: dict[str, dict] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+_LIBRARIES = (
+    *("stratlib", "numpy", "scipy", "scikit-learn", "pandas", "numba", "matplotlib", "gensim"),
+    *("spacy", "en_core_web_sm", "stanza", "sentence-transformers"),
+)
+
+
+def data_file(name: str) -> Path:
+    """A file of the project's `data` folder, such as `published.csv` or `tuned.json`."""
+    return HOME / "data" / name
+
+
+def records(out: Path) -> list[dict]:
+    """The record of each run that has written to `out`."""
+    return [json.loads(path.read_bytes()) for path in sorted(out.glob("figures/*.run.json"))]
+
+
+def results_folder(out: Path, quick: bool) -> Path:
+    """`out`, or `out/quick` where a quick run would overwrite the results of a full one."""
+    while quick and any(not record["settings"].get("quick") for record in records(out)):
+        out = out / "quick"
+    return out
+
+
+class Run:
+    """Applies the plot style, and writes a notebook's results under `out/figures`.
+
+    `settings`, such as `quick` and `seed`, go into `NAME.run.json` with the libraries' versions.
+    `stand_in` names data used in place of the real data. It is then added to the name of every
+    file, and printed in every figure and table.
+    """
+
+    def __init__(
+        self, name: str, out: str | Path, stand_in: str | None = None, **settings: Any
+    ) -> None:
+        import matplotlib.style
+
+        matplotlib.style.use(Path(__file__).with_name("stratlib.mplstyle"))
+        self.name, self.stand_in, self.settings = name, stand_in, settings
+        self.out = results_folder(Path(out), bool(settings.get("quick")))
+        self._note = stand_in and f"Stand-in data: {stand_in}"
+        self._versions = {"python": platform.python_version()}
+        for library in _LIBRARIES:
+            with suppress(metadata.PackageNotFoundError):
+                self._versions[library] = metadata.version(library)
+        self.record()
+
+    def record(self, **settings: Any) -> None:
+        """Add to the recorded settings."""
+        self.settings |= settings
+        record = {
+            "notebook": self.name,
+            "stand_in": self.stand_in,
+            "settings": self.settings,
+            "versions": self._versions,
+        }
+        text = json.dumps(record, indent=1, default=_plain)
+        self._write(self.name, "run.json", f"{text}\n".encode())
+
+    def figure(self, figure: "Figure", name: str, data: pd.DataFrame) -> None:
+        """Show a figure, and write it as PDF, SVG and PNG beside the data that it draws."""
+        from IPython.display import Image, display
+        from matplotlib import pyplot
+
+        if self._note:
+            figure.text(1, 0, plot_text(self._note, 80), ha="right", va="top", size="small")
+        for extension, undated in _UNDATED.items():
+            figure.savefig(image := BytesIO(), format=extension, metadata=undated)
+            self._write(name, extension, image.getvalue())
+        self._write(name, "csv", to_csv(self._marked(data)).encode())
+        figure.savefig(image := BytesIO(), format="png", dpi=140)
+        pyplot.close(figure)
+        display(Image(image.getvalue(), alt=name))
+
+    def table(self, table: pd.DataFrame, name: str, digits: int = 3) -> pd.DataFrame:
+        """Write a table as CSV and LaTeX, and return it rounded to `digits` for display."""
+        self._write(name, "csv", to_csv(self._marked(table)).encode())
+        self._write(name, "tex", to_latex(table, digits, self._note).encode())
+        return table.round(digits)
+
+    def predictions(self, table: pd.DataFrame) -> None:
+        """Write the per-example predictions as `NAME-predictions.csv.gz`."""
+        packed = gzip.compress(to_csv(self._marked(table)).encode(), mtime=0)
+        self._write(f"{self.name}-predictions", "csv.gz", packed)
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(stand_in=self.stand_in) if self.stand_in else table
+
+    def _write(self, name: str, extension: str, content: bytes) -> None:
+        suffix = f"-{self.stand_in}" if self.stand_in else ""
+        with atomic(self.out / "figures" / f"{name}{suffix}.{extension}") as draft:
+            draft.write_bytes(content)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,139 @@
+"""One notebook: its parameters, its execution on this interpreter, and a tidy copy of it."""
+
+import ast
+import os
+import sys
+from contextlib import suppress
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from stratlib.runner import NotebookError
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def unknown(kind: str, name: str, known: list[str]) -> NotebookError:
+    close = get_close_matches(name, known, 1)
+    hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
+    return NotebookError(f"There is no {kind} {name!r}. {hint}")
+
+
+class Notebook:
+    def __init__(self, path: Path) -> None:
+        self.path, self.name, self.source = path, path.stem, path.read_text("utf-8")
+        self._kernel: AsyncKernelManager | None = None
+        cells = [cell for cell in self._read().cells if _tagged(cell, "parameters")]
+        try:
+            (cell,) = cells
+            lines: list[Any] = ast.parse(cell.source).body
+            self.defaults = {line.targets[0].id: ast.literal_eval(line.value) for line in lines}
+        except (AttributeError, SyntaxError, ValueError):
+            raise NotebookError(
+                f"{path.name} needs one cell tagged 'parameters', of lines like `seed = 0`."
+            ) from None
+
+    def changes(self, parameters: dict[str, str]) -> dict[str, Any]:
+        """Those of the parameters that this notebook has, typed, where not at their default."""
+        values = {
+            name: _typed(name, text, self.defaults[name])
+            for name, text in parameters.items()
+            if name in self.defaults
+        }
+        return {name: value for name, value in values.items() if value != self.defaults[name]}
+
+    def execute(self, parameters: dict[str, Any], out: Path) -> tuple[NotebookNode, list[str]]:
+        """The executed notebook, free of anything that varies between runs, and its warnings."""
+        search_path = filter(None, [str(self.path.parent), os.environ.get("PYTHONPATH")])
+        spec = KernelSpec(
+            argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            + ["--log-level=ERROR", "--HistoryManager.enabled=False"],
+            env={
+                "PYTHONPATH": os.pathsep.join(search_path),
+                "STRATLIB_PROGRESS": "0",
+                "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+            },
+        )
+        notebook = self
+
+        class ThisInterpreter(AsyncKernelManager):
+            @property
+            def kernel_spec(self) -> KernelSpec:
+                notebook._kernel = self
+                return spec
+
+        try:
+            executed = papermill.execute_notebook(
+                self._read(),
+                None,
+                parameters | {"out": str(out)},
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                kernel_manager_class=ThisInterpreter,
+            )
+        except papermill.PapermillExecutionError as error:
+            line = error.source.strip().partition("\n")[0]
+            raise NotebookError(
+                f"{error.ename}: {error.evalue}\n(in {self.name}, in the cell that starts `{line}`)"
+            ) from None
+        except DeadKernelError:
+            raise NotebookError(f"{self.name}: Python died, perhaps out of memory.") from None
+        return self._tidy(executed, parameters, out)
+
+    def stop(self) -> None:
+        """End the execution, from another thread."""
+        with suppress(AttributeError):  # no process is running
+            self._kernel.provisioner.process.kill()  # type: ignore[union-attr]
+
+    def _read(self) -> NotebookNode:
+        return nbformat.reads(self.source, as_version=4)
+
+    def _tidy(
+        self, executed: NotebookNode, parameters: dict[str, Any], out: Path
+    ) -> tuple[NotebookNode, list[str]]:
+        tidy, warnings = self._read(), []
+        results = [cell for cell in executed.cells if not _tagged(cell, "injected-parameters")]
+        tidy.cells = [cell for cell in tidy.cells if not _tagged(cell, "injected-parameters")]
+        code = [pair for pair in zip(tidy.cells, results, strict=True) if "outputs" in pair[0]]
+        for count, (cell, result) in enumerate(code, 1):
+            cell.execution_count, cell.outputs = count, []
+            if parameters and _tagged(cell, "parameters"):
+                lines = (f"{name} = {value!r}" for name, value in parameters.items())
+                cell.source = "\n".join([cell.source, "", "# Set for this run", *lines])
+            for output in result.outputs:
+                if output.get("name") == "stderr":
+                    warnings.append(output.text)
+                elif "text" in output and cell.outputs and "text" in cell.outputs[-1]:
+                    cell.outputs[-1].text += output.text  # where a stream breaks is chance
+                elif _WIDGET not in output.get("data", {}):  # a widget needs a live kernel
+                    if "execution_count" in output:
+                        output.execution_count = count
+                    cell.outputs.append(output)
+        text = nbformat.writes(tidy).replace(str(out), "results")
+        return nbformat.reads(text, as_version=4), warnings
+
+
+def _tagged(cell: NotebookNode, tag: str) -> bool:
+    return tag in cell.metadata.get("tags", [])
+
+
+def _typed(name: str, text: str, default: Any) -> Any:
+    """A command line's text as a value of the default's type."""
+    if isinstance(default, str):
+        return text
+    try:
+        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (SyntaxError, ValueError):
+        value = text
+    kinds = {float: (float, int), tuple: (tuple, list)}.get(type(default), (type(default),))
+    if default is not None and type(value) not in kinds:
+        raise NotebookError(f"{name} takes a value like {default!r}, got {text!r}.")
+    return value

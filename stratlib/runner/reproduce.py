@@ -1,0 +1,109 @@
+"""Choosing the project's notebooks, running them, and deciding where their results belong."""
+
+import re
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from stratlib.files import content_key
+from stratlib.report.run import HOME, records, results_folder
+from stratlib.runner import NotebookError
+from stratlib.runner.notebook import Notebook, unknown
+from stratlib.runner.results import check_writable, publish, publishing, staging
+
+PAPER = range(1, 8)  # notebook 0 tunes, and runs only when named
+TIMED = (8, 14)  # these report seconds, so nothing runs beside them
+
+
+def choose(folder: Path, names: tuple[str, ...], everything: bool) -> list[Path]:
+    """The named notebooks (`05-questions`, `05`, `questions` or a path), or else the paper's."""
+    paths = sorted(folder.glob("[0-9][0-9]-*.ipynb"))
+    chosen = [p for p in paths if (_number(p) > 0 if everything else _number(p) in PAPER)]
+    if names and not everything:
+        chosen = []
+    for name in names:
+        matches = [p for p in paths if Path(name).stem in (p.stem, *p.stem.split("-", 1))]
+        if not matches:
+            raise unknown("notebook", name, [path.stem for path in paths])
+        chosen += matches
+    if not chosen:
+        raise NotebookError(f"There are no notebooks in {folder}.")
+    return sorted(set(chosen))
+
+
+def reproduce(
+    paths: list[Path], parameters: dict[str, str], out: Path | None = None, jobs: int = 1
+) -> None:
+    """Run every notebook, `jobs` at a time. One that fails leaves its earlier results whole."""
+    notebooks = [Notebook(path) for path in paths]
+    known = sorted({"parser", "quick"}.union(*(n.defaults for n in notebooks)) - {"out"})
+    for name in parameters:
+        if name not in known:
+            raise unknown("parameter", name, known)
+    changes = {notebook: notebook.changes(parameters) for notebook in notebooks}
+    out = out or (HOME if (HOME / "pyproject.toml").exists() else Path("results"))
+    check_writable(out)
+
+    def attempt(notebook: Notebook) -> bool:
+        print(f"{notebook.name}: running", flush=True)
+        start = time.monotonic()
+        try:
+            folder = _run(notebook, changes[notebook], out)
+        except NotebookError as error:
+            print(f"{notebook.name}: failed. {error}", file=sys.stderr, flush=True)
+            return False
+        print(f"{notebook.name}: {time.monotonic() - start:.0f} s, results in {folder}", flush=True)
+        return True
+
+    succeeded: dict[Notebook, bool] = {}
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            together = [notebook for notebook in notebooks if _number(notebook.path) not in TIMED]
+            for group in [together, *([n] for n in notebooks if n not in together)]:
+                succeeded |= zip(group, pool.map(attempt, group), strict=True)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for notebook in notebooks:
+                notebook.stop()
+    if failed := [notebook.name for notebook in notebooks if not succeeded[notebook]]:
+        raise NotebookError(f"{', '.join(failed)} failed; earlier results are unchanged.")
+
+
+def _run(notebook: Notebook, changes: dict[str, Any], out: Path) -> Path:
+    with staging() as stage:
+        executed, warnings = notebook.execute(changes, stage)
+        sys.stderr.writelines(f"{notebook.name}: {text.rstrip()}\n" for text in warnings)
+        stand_ins = [record["stand_in"] for record in records(stage) if record["stand_in"]]
+        (stage / "notebooks").mkdir(exist_ok=True)
+        nbformat.write(
+            executed, stage / "notebooks" / f"{'-'.join([notebook.name, *stand_ins])}.ipynb"
+        )
+        with publishing():
+            if (out / "notebooks").resolve() == notebook.path.parent.resolve():
+                out = out / _place_in_checkout(notebook, changes, stand_ins)
+            out = results_folder(out, bool(changes.get("quick")))
+            publish(stage, out)
+    return out
+
+
+def _place_in_checkout(notebook: Notebook, changes: dict[str, Any], stand_ins: list[str]) -> str:
+    """Only a full run with the default parameters and the real data replaces committed results."""
+    if variant := [f"{name}-{value}" for name, value in sorted(changes.items()) if name != "quick"]:
+        name = "-".join(variant)
+        if not re.fullmatch(r"[\w.-]{1,60}", name):
+            name = re.sub(r"\W+", "-", name)[:50] + "-" + content_key(name)[:8]
+        return f"variants/{name}"
+    if changes:
+        return "quick"
+    if stand_ins:
+        return f"variants/{stand_ins[0]}"
+    edited_meanwhile = notebook.path.read_text("utf-8") != notebook.source
+    return "variants/before-edit" if edited_meanwhile else ""
+
+
+def _number(path: Path) -> int:
+    return int(path.name[:2])
