@@ -57,3 +57,15 @@ def reproduce(
     parameters |= {"parser": parser} if parser else {}
     paths = runner.choose(runner.HOME / "notebooks", names, everything)
     runner.reproduce(paths, parameters, out, jobs or 2)
+
+
+@main.command()
+@click.argument("name")
+def fetch(name: str) -> None:
+    """Show the terms of NAME, corpora or semeval2013, and download it into the cache."""
+    from stratlib import datasets
+    from stratlib.inputs import check_choice
+
+    check_choice("NAME", name, tuple(datasets.DOWNLOADS))
+    click.echo(datasets.DOWNLOADS[name].terms)
+    click.echo(f"Ready in {datasets.fetch(name)}")

@@ -1,0 +1,137 @@
+import json
+import re
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from click.testing import CliRunner
+from nbformat.v4 import new_code_cell, new_notebook
+
+from stratlib.cli import main
+from stratlib.runner import reproduce as runner
+from stratlib.runner.notebook import Notebook
+
+PARAMETERS = 'quick = False\nout = "results"\nseed = 0\nparser = "spacy"'
+# Writes by hand what a Run would, which spares each kernel the import of pandas.
+BODY = """
+import json, os, pathlib, sys, time, warnings
+from beside import ANSWER
+stand_in = os.environ.get("STAND_IN")
+figures = pathlib.Path(out, "figures")
+figures.mkdir()
+record = {"stand_in": stand_in, "settings": {"quick": quick, "seed": seed, "parser": parser}}
+(figures / f"{stand_in or 'a'}.run.json").write_text(json.dumps(record))
+warnings.warn("careful")
+print(ANSWER, out, sys.executable == os.environ["EXPECTED_PYTHON"])
+if seed == 99:
+    pathlib.Path("started").touch()
+    time.sleep(60)
+1 / (1 - seed)
+"""
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    home = tmp_path / "a {checkout}"
+    (home / "notebooks").mkdir(parents=True)
+    (home / "pyproject.toml").touch()
+    (home / "notebooks/beside.py").write_text("ANSWER = 42")
+    cells = [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}), new_code_cell(BODY)]
+    nbformat.write(new_notebook(cells=cells), home / "notebooks/01-a.ipynb")
+    monkeypatch.setattr(runner, "HOME", home)
+    monkeypatch.setenv("EXPECTED_PYTHON", sys.executable)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return home
+
+
+def reproduce(*arguments):
+    return CliRunner().invoke(main, ["reproduce", *arguments])
+
+
+def contents(*folders):
+    return {path: path.read_bytes() for folder in folders for path in folder.glob("*.*")}
+
+
+def settings(folder):
+    return json.loads((folder / "figures/a.run.json").read_text())["settings"]
+
+
+def test_only_a_successful_default_run_changes_the_checkout(checkout, monkeypatch):
+    result = reproduce()
+    assert result.exit_code == 0 and "careful" in result.stderr
+    text = (checkout / "notebooks/01-a.ipynb").read_text()
+    assert "42 results True" in text and not re.search("papermill|UserWarning|injected", text)
+    committed = contents(checkout / "notebooks", checkout / "figures")
+
+    assert reproduce("--quick").exit_code == 0 and settings(checkout / "quick")["quick"]
+    assert reproduce("a", "--parser", "stanza").exit_code == 0
+    assert settings(checkout / "variants/parser-stanza")["parser"] == "stanza"
+    failed = reproduce("-p", "seed", "1")
+    assert failed.exit_code == 1 and "ZeroDivisionError" in failed.stderr
+    assert "Traceback" not in failed.output and not (checkout / "variants/seed-1").exists()
+    assert reproduce("-p", "quick", "false").exit_code == 0  # the default, so the same bytes
+    monkeypatch.setenv("STAND_IN", "samples")
+    assert reproduce().exit_code == 0
+    assert (checkout / "variants/samples/notebooks/01-a-samples.ipynb").exists()
+    assert contents(checkout / "notebooks", checkout / "figures") == committed
+
+
+def test_runs_at_once_or_killed_leave_full_results_whole(checkout, tmp_path):
+    program = "import sys, pathlib, stratlib.runner.reproduce as r, stratlib.cli as c\n"
+    program += "r.HOME = pathlib.Path(sys.argv.pop(1)); c.main()"
+    command = [sys.executable, "-c", program, checkout, "reproduce", "--out", "out"]
+    options = [[], ["--quick"], ["-p", "seed", "99"]]
+    full, quick, killed = (subprocess.Popen(command + more) for more in options)
+    while killed.poll() is None and not (tmp_path / "started").exists():
+        time.sleep(0.05)
+    killed.kill()
+    assert (full.wait(), quick.wait(), killed.wait()) == (0, 0, -9)
+    assert reproduce("--quick", "--out", "out").exit_code == 0
+    assert settings(tmp_path / "out") == {"quick": False, "seed": 0, "parser": "spacy"}
+    assert settings(tmp_path / "out/quick")["quick"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "sead", "1"], "no parameter 'sead'. Did you mean seed?"),
+        (["-p", "seed", "one"], "seed takes a value like 0, got 'one'"),
+        (["01-b"], "no notebook '01-b'"),
+        (["--out", "a {checkout}/pyproject.toml/x"], "Not a directory"),
+    ],
+)
+def test_mistakes_are_named_before_anything_runs(checkout, arguments, message):
+    result = reproduce(*arguments)
+    assert result.exit_code == 1 and message in result.stderr and not result.stdout
+
+
+def test_tuning_runs_only_by_name(tmp_path):
+    for name in ["00-tuning", "01-tour", "07-online", "08-more"]:
+        (tmp_path / f"{name}.ipynb").touch()
+    for names, everything, expected in [((), 0, "17"), ((), 1, "178"), (("tuning", "08"), 0, "08")]:
+        assert "".join(p.name[1] for p in runner.choose(tmp_path, names, everything)) == expected
+
+
+@pytest.mark.parametrize(
+    "path", sorted(runner.HOME.glob("notebooks/*.ipynb")), ids=lambda p: p.stem
+)
+def test_committed_notebooks_are_executed_and_tidy(path):
+    defaults = Notebook(path).defaults
+    assert defaults["quick"] is False and defaults["out"] == "results"
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    for output in (output for cell in cells for output in cell.outputs):
+        assert output.output_type != "error" and output.get("name") != "stderr"
+        text = output.get("text") or output.data.get("text/plain", "")
+        assert not re.search(r"(^|[\s'\"])/(tmp|home|root|work|Users)/", text)
+
+
+def test_help_loads_no_scientific_library():
+    command = [sys.executable, "-X", "importtime", "-m", "stratlib", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "reproduce" in result.stdout and "click" in result.stderr
+    assert "numpy" not in result.stderr

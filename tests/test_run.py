@@ -1,0 +1,66 @@
+import json
+from io import StringIO
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from stratlib.report import Run, data_file, plot_text
+from stratlib.report.export import to_csv, to_latex
+
+TABLE = pd.DataFrame({"label": ["$a_{$", "_b"], "score": [0.5, -0.25]})
+
+
+def write_everything(out, **settings):
+    run = Run("study", out, **settings)
+    figure, ax = plt.subplots()
+    for label, score in TABLE.to_numpy():
+        ax.bar(plot_text(label), score, label=plot_text(label))
+    assert len(ax.legend().texts) == 2
+    run.figure(figure, "bars", TABLE)
+    run.table(TABLE, "scores")
+    run.predictions(TABLE)
+    return {path.name: path.read_bytes() for path in (run.out / "figures").iterdir()}
+
+
+def test_a_second_run_writes_the_same_bytes(tmp_path):
+    files = write_everything(tmp_path / "a", seed=np.int64(3))
+    assert files == write_everything(tmp_path / "b", seed=3)
+    assert len(files) == 8 and b"Date" not in files["bars.pdf"]
+    record = json.loads(files["study.run.json"])
+    assert record["settings"] == {"seed": 3} and record["versions"]["numpy"] == np.__version__
+    assert pd.read_csv(tmp_path / "a/figures/study-predictions.csv.gz").equals(TABLE)
+
+
+def test_every_output_names_the_stand_in(tmp_path):
+    for name, content in write_everything(tmp_path, stand_in="samples").items():
+        assert "-samples." in name
+        assert b"samples" in content or name.endswith((".pdf", ".png", ".gz"))
+
+
+def test_a_quick_run_keeps_away_from_a_full_one(tmp_path):
+    assert Run("a", tmp_path, quick=True).out == tmp_path
+    assert Run("a", tmp_path, quick=False).out == tmp_path
+    assert Run("b", tmp_path, quick=True).out == tmp_path / "quick"
+
+
+def test_formulas_stay_text_in_csv_and_numbers_stay_numbers():
+    texts = ["=1+1", "@SUM(A1)", "-2+3", "\t=1", "+1", "-0.5", "a=b"]
+    table = pd.DataFrame({"=x": pd.Categorical(texts), "n": -1.5})
+    read = pd.read_csv(StringIO(to_csv(table)))
+    assert read["'=x"].tolist() == ["'" + text for text in texts[:4]] + texts[4:]
+    assert (read.n == -1.5).all()
+
+
+def test_latex_escapes_text_and_keeps_a_named_index():
+    table = pd.DataFrame({"5%": [1.5, None]}, pd.Index(["*a_b & c", r"\input{x}"], name="level"))
+    assert to_latex(table).splitlines()[2:6] == [
+        r"level & 5\% \\",
+        r"\midrule",
+        r"{*}a\_b \& c & 1.5 \\",
+        r"\textbackslash{}input\{x\} &  \\",
+    ]
+
+
+def test_the_published_figures_are_found():
+    assert set(pd.read_csv(data_file("published.csv")).table) == {1, 2, 3}

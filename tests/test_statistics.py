@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import f1_score
+
+from stratlib.report import MeanF1, bootstrap_interval, paired_test, proportion_interval
+
+
+def noisy(truth, accuracy, seed):
+    random = np.random.default_rng(seed)
+    return np.where(random.random(len(truth)) < accuracy, truth, random.permutation(truth))
+
+
+TRUTH = np.random.default_rng(0).choice(["pos", "neg", "neutral"], 400)
+FIRST, SECOND = noisy(TRUTH, 0.8, 1), noisy(TRUTH, 0.72, 2)
+
+
+def test_wilson_interval_at_zero_has_its_closed_form():
+    z = stats.norm.ppf(0.975)
+    assert proportion_interval(0, 20) == pytest.approx((0, 0, z**2 / (20 + z**2)))
+
+
+def test_bootstrap_of_accuracy_agrees_with_wilson():
+    expected = proportion_interval((FIRST == TRUTH).sum(), len(TRUTH))
+    assert bootstrap_interval(TRUTH, FIRST) == pytest.approx(expected, abs=0.007)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=20),
+    st.sampled_from([None, [0, 2]]),
+)
+def test_mean_f1_is_scikit_learns(pairs, classes):
+    truth, predicted = zip(*pairs, strict=True)
+    expected = f1_score(truth, predicted, labels=classes, average="macro", zero_division=0)
+    assert MeanF1(classes)(truth, predicted) == pytest.approx(expected)
+
+
+def test_any_function_gives_what_the_matrix_product_gives():
+    def metric(truth, predicted):
+        return f1_score(truth, predicted, labels=["pos", "neg"], average="macro")
+
+    arguments = TRUTH, [FIRST, noisy(TRUTH, 0.8, 3)], SECOND
+    fast = paired_test(*arguments, MeanF1(["pos", "neg"]), resamples=15)
+    assert fast == pytest.approx(paired_test(*arguments, metric, resamples=15))
+
+
+def test_p_value_of_accuracy_is_mcnemars():
+    first, second = FIRST == TRUTH, SECOND == TRUTH
+    exact = stats.binomtest((first & ~second).sum(), (first != second).sum()).pvalue
+    result = paired_test(TRUTH, FIRST, SECOND, resamples=10_000)
+    assert result.p_value == pytest.approx(exact, abs=4 * (exact / 10_000) ** 0.5)
+    assert result.low < result.difference < result.high
+    assert result.difference == pytest.approx(first.mean() - second.mean())
+
+
+def test_a_system_does_not_differ_from_itself():
+    assert paired_test(TRUTH, FIRST, [FIRST, FIRST]) == (0, 0, 0, 1)
+
+
+def test_predictions_of_another_length_are_refused():
+    with pytest.raises(ValueError, match="400 true labels"):
+        bootstrap_interval(TRUTH, FIRST[1:])
