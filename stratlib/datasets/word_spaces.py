@@ -16,13 +16,14 @@ from stratlib.files import atomic, cache_folder, content_key
 from stratlib.inputs import as_texts, check_choice
 from stratlib.text import TweetNormalizer, build_word_space, tokenize
 from stratlib.text.inflection import IRREGULAR, base_forms
+from stratlib.text.parsers import fingerprint
 from stratlib.text.word_space import as_space, read_lines, text_files
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 # Raise it when a change to the code changes the vectors.
-_RECIPE = 1
+_RECIPE = 2
 
 # Each corpus's files, and what separates the passages in them.
 CORPORA = {
@@ -45,7 +46,7 @@ def load_word_space(quick: bool = False) -> "KeyedVectors":
     names = ["brown"] if quick else list(CORPORA)
     settings: dict[str, Any] = {"dimensions": 100} if quick else {}
     return _cached(
-        [_stamp(name) for name in ("wordnet", *names)],
+        [settings, *map(_stamp, ["wordnet", *names])],
         lambda: build_word_space(corpus_sentences(names), **settings),
     )
 
@@ -68,7 +69,7 @@ def load_tweet_space(
     def build() -> "KeyedVectors":
         return build_word_space(tweet_sentences(texts, corpus, max_tokens, prose))
 
-    return _cached([texts, _file_stamps(files), max_tokens, [*map(_stamp, names)]], build)
+    return _cached([texts, fingerprint(files), max_tokens, [*map(_stamp, names)]], build)
 
 
 def tweet_sentences(
@@ -157,12 +158,6 @@ def _stamp(name: str) -> list:
     """What identifies a corpus: its folder's entries and the sizes of the files among them."""
     entries = sorted(corpus_folder(name).iterdir())
     return [(entry.name, entry.is_file() and entry.stat().st_size) for entry in entries]
-
-
-def _file_stamps(files: list[Path]) -> str:
-    from stratlib.text.parsers import fingerprint
-
-    return fingerprint(files)
 
 
 def _cached(key: list, build: Callable[[], "KeyedVectors"]) -> "KeyedVectors":

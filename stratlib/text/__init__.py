@@ -2,6 +2,7 @@
 
 from stratlib.text.bags import BagOfWords
 from stratlib.text.dependency import tree_from_conllu
+from stratlib.text.embeddings import SentenceEmbeddings
 from stratlib.text.tokens import tokenize
 from stratlib.text.trees import DependencyTrees
 from stratlib.text.tweets import EMOTICON, TweetNormalizer
@@ -13,6 +14,7 @@ __all__ = [
     "AdditiveVectors",
     "BagOfWords",
     "DependencyTrees",
+    "SentenceEmbeddings",
     "TweetNormalizer",
     "build_word_space",
     "tokenize",

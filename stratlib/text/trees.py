@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from stratlib.text.tokens import TextTransformer
 
 MAX_CHARACTERS = 100_000
 _BATCH_CHARACTERS = 25_000
+# A worker's threads share one model, which stanza does not allow for.
+_ONE_AT_A_TIME = Lock()
 
 
 class DependencyTrees(TextTransformer):
@@ -67,7 +70,10 @@ class DependencyTrees(TextTransformer):
 
     def _parser(self) -> Any:
         check_choice("parser", self.parser, tuple(PARSERS))
-        return PARSERS[self.parser](self.language, str(self.model) if self.model else None)
+        model = self.model or None
+        if model and (isinstance(model, Path) or Path(model).is_dir()):
+            model = Path(model).absolute()  # a cluster's workers start in other folders
+        return PARSERS[self.parser](self.language, model and str(model))
 
     def _parses(self, parser: Any, texts: list[str]) -> dict[str, Parse]:
         parses = read_parses(parser.version(), texts) if self.cache else {}
@@ -93,4 +99,5 @@ def _batches(texts: list[str]) -> list[list[str]]:
 
 
 def _parse_batch(parser: Any, texts: Sequence[str]) -> dict[str, Parse]:
-    return dict(zip(texts, parser.parse(texts), strict=True))
+    with _ONE_AT_A_TIME:
+        return dict(zip(texts, parser.parse(texts), strict=True))

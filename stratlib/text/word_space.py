@@ -1,15 +1,15 @@
 """Word vectors from co-occurrence counts, positive PMI and a truncated SVD."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import batched, chain, count
+from itertools import count
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from stratlib.inputs import check_number
 from stratlib.parallel import progress
@@ -27,7 +27,7 @@ def build_word_space(
     dimensions: int = 250,
     min_count: int = 3,
     max_words: int = 100_000,
-    max_contexts: int = 20_000,
+    max_contexts: int = 30_000,
 ) -> "KeyedVectors":
     """Unit vectors for the commonest words, from one pass over lists of tokens.
 
@@ -35,6 +35,8 @@ def build_word_space(
     on each line. Of the words seen `min_count` times, the `max_words` commonest get a vector,
     and the `max_contexts` commonest serve as contexts, up to `window` tokens away.
     """
+    from stratlib.text.cooccurrence import count_contexts, reduce, weigh  # loads numba
+
     for name, value in [
         ("window", window),
         ("dimensions", dimensions),
@@ -55,8 +57,13 @@ def build_word_space(
         ranks[0], ranks[kept] = -1, np.arange(len(kept))
         spool.seek(0)
         tokens = (ranks[np.fromfile(spool, np.int32, size)] for size in blocks)
-        counts = _count(tokens, (len(kept), min(len(kept), max_contexts)), window)
-    return as_space([words[word] for word in kept], _reduce(_positive_pmi(counts), dimensions))
+        counts = count_contexts(tokens, (len(kept), min(len(kept), max_contexts)), window)
+    if not weigh(counts, frequencies[kept]).nnz:
+        raise ValueError("no two words occur together more than by chance: the corpus is too small")
+    vectors = reduce(counts, dimensions)
+    lengths = np.linalg.norm(vectors, axis=1)
+    placed = lengths > 0
+    return as_space([words[word] for word in kept[placed]], vectors[placed] / lengths[placed, None])
 
 
 def as_space(words: list[str], vectors: np.ndarray) -> "KeyedVectors":
@@ -98,51 +105,21 @@ def _spool(
     Returns the words by number, their frequencies, and the sizes of blocks of whole sentences.
     Number 0 is the edge of a sentence.
     """
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    edge = ("",)
-    numbers[""]
-    frequencies, blocks = np.zeros(0, np.int64), [0]
-    for batch in batched(progress(sentences, "reading sentences"), 20_000):
-        if any(isinstance(sentence, str) for sentence in batch):
-            raise TypeError("a sentence must be a list of tokens, not a string: tokenize it first")
-        stream = chain(edge, *(part for sentence in batch for part in (sentence, edge)))
-        tokens = np.fromiter(map(numbers.__getitem__, stream), np.int32)
-        tokens.tofile(spool)
-        seen, frequencies = frequencies, np.bincount(tokens, minlength=len(numbers))
-        frequencies[: len(seen)] += seen
-        if blocks[-1] >= _BLOCK_TOKENS:
-            blocks.append(0)
-        blocks[-1] += len(tokens)
-    return list(numbers), frequencies, blocks
-
-
-def _count(blocks: Iterable[np.ndarray], shape: tuple[int, int], window: int) -> sparse.csr_array:
-    from stratlib.text.cooccurrence import count_contexts
-
-    weights = 1 / np.arange(1, window + 1)
-    counts = sparse.csr_array(shape, dtype=np.float32)
-    for tokens in blocks:
-        counts += sparse.csr_array(count_contexts(tokens, *shape, weights), shape)
-    if not counts.nnz:
-        raise ValueError("no two words of the corpus occur together: it is too small")
-    return counts
-
-
-def _positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
-    """max(0, log P(c | w) / P(c)) in place, with P(c) smoothed as in Levy et al. (2015)."""
-    smoothed = counts.sum(axis=0) ** 0.75
-    counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
-    counts.data /= (smoothed / smoothed.sum())[counts.indices]
-    np.log(np.maximum(counts.data, 1, out=counts.data), out=counts.data)
-    counts.eliminate_zeros()
-    return counts
-
-
-def _reduce(matrix: sparse.csr_array, dimensions: int) -> np.ndarray:
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
-    u, s, _ = randomized_svd(matrix, dimensions, n_iter=3, random_state=0)
-    vectors = np.zeros((len(u), dimensions), np.float32)
-    vectors[:, : len(s)] = u * np.sqrt(s)
-    return normalize(vectors)
+    numbers: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    frequencies, blocks = np.zeros(0, np.int64), []
+    remaining = iter(progress(sentences, "reading sentences"))
+    while True:
+        block = array("i", [0])
+        for sentence in remaining:
+            if isinstance(sentence, str):
+                raise TypeError("a sentence must be a list of tokens, not a string: tokenize it")
+            block.extend(map(numbers.__getitem__, sentence))
+            block.append(0)
+            if len(block) >= _BLOCK_TOKENS:
+                break
+        if len(block) == 1:
+            return list(numbers), frequencies, blocks
+        block.tofile(spool)
+        blocks.append(len(block))
+        earlier, frequencies = frequencies, np.bincount(np.asarray(block), minlength=len(numbers))
+        frequencies[: len(earlier)] += earlier
