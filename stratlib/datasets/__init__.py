@@ -5,6 +5,7 @@ from typing import Any
 
 _HOMES = {
     "DOWNLOADS": "downloads",
+    "FORMATS": "examples",
     "corpus_folder": "corpora",
     "corpus_sentences": "word_spaces",
     "fetch": "downloads",
@@ -19,6 +20,7 @@ _HOMES = {
     "read_examples": "examples",
     "read_vectors": "vectors",
     "twitter_sample_texts": "corpora",
+    "unlabelled_tweets": "tweets",
 }
 __all__ = list(_HOMES)
 

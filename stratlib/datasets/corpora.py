@@ -1,19 +1,25 @@
 """Corpora that come with `nltk_data`, read as plain files, and KeLP's parsed questions."""
 
-import gzip
+import html
 import json
 import os
-import re
 import shutil
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
 
+from stratlib.datasets.examples import read_examples
+from stratlib.datasets.formats import read_kelp
+from stratlib.datasets.source import Source
 from stratlib.files import atomic, cache_folder, content_key
-from stratlib.tree import Tree
+from stratlib.inputs import check_choice
+
+_SENTENCE_FILES = {
+    "sentence_polarity": {"negative": "rt-polarity.neg", "positive": "rt-polarity.pos"},
+    "subjectivity": {"objective": "plot.tok.gt9.5000", "subjective": "quote.tok.gt9.5000"},
+}
 
 
 def _nltk_roots() -> list[Path]:
@@ -55,44 +61,86 @@ def _unpacked(archive: Path) -> Path:
     return folder
 
 
-def _lines(path: Path, encoding: str = "utf-8") -> list[str]:
-    with path.open(encoding=encoding) as file:
-        return [line.strip() for line in file if line.strip()]
-
-
-def _tweets(pattern: str) -> Iterator[str]:
-    for path in sorted(corpus_folder("twitter_samples").glob(pattern)):
-        with path.open(encoding="utf-8") as file:
-            yield from (json.loads(line)["text"] for line in file)
+def _lines(path: Path) -> list[str]:
+    return list(Source(path).filled_lines())
 
 
 def twitter_sample_texts(files: str = "*.json") -> list[str]:
     """The 30,000 tweets of `twitter_samples` as posted, or those of the files that match."""
-    return list(_tweets(files))
+    paths = sorted(corpus_folder("twitter_samples").glob(files))
+    return [json.loads(line)["text"] for path in paths for line in Source(path).filled_lines()]
 
 
 def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The 5,452 training and 500 test questions of Li and Roth, in 6 classes, or 50 if `fine`."""
-    frames = []
-    for name in ("train.txt", "test.txt"):
-        rows = [line.split(" ", 1) for line in _lines(corpus_folder("qc") / name, "iso-8859-1")]
-        records = [(text, label if fine else label.split(":")[0]) for label, text in rows]
-        frames.append(pd.DataFrame(records, columns=["text", "label"]))
-    return frames[0], frames[1]
+    train, test = [
+        read_examples(path, label="fine" if fine else None, encoding="iso-8859-1", format="trec")
+        for path in (corpus_folder("qc") / "train.txt", corpus_folder("qc") / "test.txt")
+    ]
+    return train[["text", "label"]], test[["text", "label"]]
 
 
 def load_kelp_questions(folder: str | Path | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The same questions with the paper's own trees, in the columns `grct`, `lct` and `loct`."""
-    folder = Path(folder or Path(os.environ.get("STRATLIB_DATA", "data")) / "kelp")
-    frames = []
+    folder = Path(folder or Path(os.environ.get("STRATLIB_DATA") or "data") / "kelp")
+    frames, columns = [], ["quest", "label", "grct", "lct", "loct"]
     for name in ("train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"):
         if not (folder / name).is_file():
-            raise FileNotFoundError(f"{folder / name} is missing: set STRATLIB_DATA")
-        rows = []
-        with gzip.open(folder / name, "rt", encoding="utf-8") as file:
-            for line in file:
-                parts = dict(re.findall(r"\|B[ST]:(\w+)\| (.*?) \|E[ST]\|", line))
-                trees = {key: Tree.parse(parts[key]) for key in ("grct", "lct", "loct")}
-                rows.append({"text": parts["quest"], "label": line.split()[0], **trees})
-        frames.append(pd.DataFrame(rows))
-    return frames[0], frames[1]
+            raise FileNotFoundError(
+                f"{folder / name} is missing: copy it from the GitHub repository "
+                "SAG-KeLP/kelp-full, or set STRATLIB_DATA to the folder that holds kelp/"
+            )
+        source = Source(folder / name)
+        with source.naming_errors():
+            frames.append(pd.DataFrame(read_kelp(source, only=columns))[columns])
+    train, test = [frame.rename(columns={"quest": "text"}) for frame in frames]
+    return train, test
+
+
+def load_corpus(name: str) -> pd.DataFrame:
+    """Texts and labels of "sentence_polarity", "subjectivity", "movie_reviews" or "reuters".
+
+    The first three come sorted by label. Reuters (ModApte) adds `categories`, a tuple, and
+    `split`, "train" or "test"; its `label` is missing where a story has several categories.
+    """
+    check_choice("name", name, (*_SENTENCE_FILES, "movie_reviews", "reuters"))
+    folder = corpus_folder(name)
+    if name == "reuters":
+        return pd.DataFrame(_story(folder, line) for line in _lines(folder / "cats.txt"))
+    if name == "movie_reviews":
+        rows = [
+            (" ".join(path.read_text("utf-8").split()), label)
+            for label in ("negative", "positive")
+            for path in sorted((folder / label[:3]).glob("*.txt"))
+        ]
+    else:
+        files = _SENTENCE_FILES[name].items()
+        rows = [(line.strip(), label) for label, file in files for line in _lines(folder / file)]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def _story(folder: Path, entry: str) -> dict:
+    file, *categories = entry.split()
+    return {
+        "text": " ".join(html.unescape((folder / file).read_text("iso-8859-1")).split()),
+        "label": categories[0] if len(categories) == 1 else None,
+        "categories": tuple(categories),
+        "split": "test" if file.startswith("test/") else "train",
+    }
+
+
+def load_lexicon(name: str) -> dict[str, float]:
+    """Each word's sentiment: ±1 in "opinion_lexicon" (0 if listed as both), up to ±4 in "vader"."""
+    check_choice("name", name, ("opinion_lexicon", "vader"))
+    if name == "vader":
+        rows = (
+            line.split("\t")
+            for line in _lines(corpus_folder("vader_lexicon") / "vader_lexicon.txt")
+        )
+        return {row[0]: float(row[1]) for row in rows}
+    scores: dict[str, float] = {}
+    for side, score in (("positive", 1.0), ("negative", -1.0)):
+        for word in dict.fromkeys(_lines(corpus_folder(name) / f"{side}-words.txt")):
+            if not word.startswith(";"):
+                scores[word] = scores.get(word, 0) + score
+    return scores

@@ -1,0 +1,108 @@
+"""Word vectors from word2vec, GloVe and KeLP files."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stratlib.datasets.source import Source
+from stratlib.inputs import check_number
+from stratlib.parallel import progress
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+MAX_DIMENSIONS = 20_000
+_MAX_KEY_BYTES = 1000
+_HEADER = re.compile(r"\s*(\d{1,12})\s+(\d{1,12})\s*")
+_NUMBER = re.compile(r"[-+]?\.?\d[\d.]*(e[-+]?\d+)?")
+Entries = Iterator[tuple[str, np.ndarray]]
+
+
+def _check_dimensions(dimensions: int) -> None:
+    if not 0 < dimensions <= MAX_DIMENSIONS:
+        raise ValueError(f"expected a word and 1 to {MAX_DIMENSIONS:,} numbers, not {dimensions:,}")
+
+
+def _binary_entries(source: Source) -> Entries:
+    with io.BufferedReader(source.open()) as file:  # type: ignore[type-var]
+        if not (header := _HEADER.fullmatch(file.readline(100).decode("latin-1"))):
+            raise ValueError("a binary word2vec file starts with its numbers of words and columns")
+        count, dimensions = map(int, header.groups())
+        _check_dimensions(dimensions)
+        for number in range(count):
+            key = b"".join(islice(iter(lambda: file.read(1), b" "), _MAX_KEY_BYTES))
+            values = file.read(4 * dimensions)
+            if len(values) < 4 * dimensions or len(key) == _MAX_KEY_BYTES:
+                raise ValueError(
+                    f"the file is cut short or damaged at word {number + 1} of {count}"
+                )
+            # word2vec cuts long words short, even in the middle of a character.
+            yield key.lstrip(b"\n").decode(source.encoding, "replace"), np.frombuffer(values, "<f4")
+        if file.read(100).strip():
+            raise ValueError(f"data follows the {count} words: if this is text, set binary=False")
+
+
+def _text_entries(source: Source) -> Entries:
+    lines = source.filled_lines()
+    first = list(islice(lines, 1))
+    header = _HEADER.fullmatch("".join(first))
+    dimensions, count = int(header[2]) if header else None, 0
+    for line in lines if header else chain(first, lines):
+        cells = line.rstrip("\t ").split("\t")
+        if len(cells) == 4 and "," in cells[3]:  # KeLP: word, two unused fields, the numbers
+            fields = [cells[0], *cells[3].split(",")]
+        else:  # not split(), which would break a key at a non-breaking space
+            fields = list(filter(None, " ".join(cells).split(" ")))
+        dimensions = len(fields) - 1 if dimensions is None else dimensions
+        _check_dimensions(dimensions)
+        words = fields[:-dimensions]
+        if not words or (len(words) > 1 and _NUMBER.fullmatch(words[-1])):
+            raise ValueError(f"expected a word and {dimensions} numbers, got {len(fields) - 1}")
+        try:
+            vector = np.array(fields[-dimensions:], np.float32)
+        except ValueError as error:
+            raise ValueError(f"expected a word and {dimensions} numbers ({error})") from None
+        count += 1
+        yield " ".join(words), vector
+    if header and count != int(header[1]):
+        raise ValueError(f"the first line announces {header[1]} words, but the file has {count}")
+
+
+def read_vectors(
+    path: str | Path, encoding: str = "utf-8", binary: bool | None = None, limit: int | None = None
+) -> "KeyedVectors":
+    """Read word vectors: word2vec text or binary, GloVe or KeLP, compressed or not.
+
+    A file is binary if its name ends in `.bin`, unless `binary` says otherwise. `limit` keeps
+    the first words only. Of a repeated word, the first vector is kept.
+    """
+    from gensim.models import KeyedVectors
+
+    if limit is not None:
+        check_number("limit", limit, kind=Integral)
+    source = Source(path, encoding)
+    binary = source.suffix == ".bin" if binary is None else binary
+    rows: dict[str, int] = {}
+    values = bytearray()  # grows in place, where stacking rows would hold the matrix twice
+    with source.naming_errors(), np.errstate(over="ignore"):
+        if source.suffix in (".kv", ".model", ".pkl", ".wordvectors"):
+            raise ValueError("pickles can run code: export the vectors with save_word2vec_format")
+        entries = _binary_entries(source) if binary else _text_entries(source)
+        for key, vector in progress(islice(entries, limit), "Reading vectors"):
+            if not np.isfinite(vector).all():
+                raise ValueError(f"the vector of {key[:80]!r} is not finite")
+            if key not in rows:
+                rows[key] = len(rows)
+                values += vector.tobytes()
+        if not rows:
+            raise ValueError("the file holds no vectors")
+    matrix = np.frombuffer(values, np.float32).reshape(len(rows), -1)
+    space = KeyedVectors(matrix.shape[1])
+    space.vectors, space.key_to_index, space.index_to_key = matrix, rows, list(rows)
+    return space
