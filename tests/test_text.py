@@ -1,0 +1,183 @@
+"""Tokens, bags, summed vectors, tweets and encoders."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
+
+from stratlib.costs import count_costs, one_call
+from stratlib.text import (
+    AdditiveVectors,
+    BagOfWords,
+    SentenceEmbeddings,
+    TweetNormalizer,
+    tokenize,
+)
+from stratlib.text.vectors import word_row
+from stratlib.text.word_space import as_space
+
+TEXTS = ["A cat , a dog", "", "?!", "Cats don't run", "zzz qqq"]
+WORDS = ["cat", "dog", "run::v", "run::n", "city", "write", "Paris", "stop", "?"]
+SPACE = as_space(WORDS, np.eye(len(WORDS), dtype=np.float32))
+TRANSFORMERS = [BagOfWords(2), AdditiveVectors(SPACE), TweetNormalizer()]
+texts = st.lists(st.text("ab .!", max_size=12) | st.text(max_size=8), min_size=1, max_size=6)
+
+
+def dense(rows):
+    return rows.toarray() if hasattr(rows, "toarray") else rows
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("I DON’T, it's a 'dog'", "i do n't , it 's a ' dog '"),
+        ("What 's this ?", "what 's this ?"),
+        ("Cafe\u0301\u00a0Ελλάδα", "café ελλάδα"),
+        ("हिन्दी भाषा", "हिन्दी भाषा"),
+        ("我爱猫 ok👍🏽👍", "我 爱 猫 ok 👍🏽 👍"),
+    ],
+)
+def test_tokens(text, tokens):
+    assert tokenize(text) == tokens.split()
+
+
+@given(texts, st.integers(1, 3))
+def test_bags_match_scikit_learn(texts, ngrams):
+    texts = [*texts, "a"]
+    bags = BagOfWords(ngrams)
+    ours = bags.fit_transform(texts)
+    peer = CountVectorizer(
+        tokenizer=tokenize, token_pattern=None, lowercase=False, binary=True,
+        ngram_range=(1, ngrams), vocabulary=bags.vocabulary_,
+    )  # fmt: skip
+    np.testing.assert_allclose(ours.toarray(), normalize(peer.transform(texts)).toarray())
+    assert set(peer.set_params(vocabulary=None).fit(texts).vocabulary_) == set(bags.vocabulary_)
+    assert ours.indices.dtype == ours.indptr.dtype == np.int32
+    assert ours.has_canonical_format
+
+
+@given(texts, st.sampled_from(["words", "characters"]))
+def test_a_growing_vocabulary_changes_no_column_or_value(texts, analyzer):
+    whole, stream = BagOfWords(2, analyzer), BagOfWords(2, analyzer)
+    expected = whole.fit_transform(texts).toarray()
+    for text in texts:
+        so_far = stream.partial_fit([text]).transform(texts).toarray()
+        np.testing.assert_array_equal(so_far, expected[:, : so_far.shape[1]])
+    assert list(stream.vocabulary_.items()) == list(whole.vocabulary_.items())
+
+
+def test_character_ngrams_see_the_edges_of_words():
+    names = BagOfWords(2, "characters").fit(["Ab"]).get_feature_names_out()
+    assert names.tolist() == [" ", "a", "b", " a", "ab", "b "]
+
+
+def test_bags_refit_from_scratch_and_refuse_bad_use():
+    assert BagOfWords().fit(["a"]).fit(["b"]).vocabulary_ == {"b": 0}
+    with pytest.raises(NotFittedError):
+        BagOfWords().transform(TEXTS)
+    for name, value in [("ngrams", 0), ("ngrams", (1, 2)), ("analyzer", "char")]:
+        with pytest.raises(ValueError, match=name):
+            BagOfWords(**{name: value}).fit(TEXTS)
+
+
+@pytest.mark.parametrize("transformer", TRANSFORMERS)
+def test_every_container_gives_the_same_rows(transformer):
+    with count_costs() as costs:
+        expected = dense(clone(transformer).fit_transform(TEXTS))
+    assert len(expected) == len(TEXTS)
+    assert costs["work"] > 0
+    series = pd.Series(TEXTS, index=[9, 3, 3, 1, 0])
+    frame = pd.DataFrame({"label": 1, "text": series})
+    for X in (np.array(TEXTS), series, series.astype("category"), series.to_frame(), frame):
+        fitted = pickle.loads(pickle.dumps(clone(transformer).fit(X)))
+        np.testing.assert_array_equal(dense(fitted.transform(X)), expected)
+    assert fitted.transform([]).shape == (0, *expected.shape[1:])
+
+
+@pytest.mark.parametrize("transformer", [*TRANSFORMERS, SentenceEmbeddings()])
+@pytest.mark.parametrize("bad", [None, np.nan, 7])
+def test_a_row_that_is_no_text_is_named(transformer, bad):
+    with pytest.raises((ValueError, TypeError), match="row 1"):
+        clone(transformer).fit_transform(["fine", bad])
+
+
+def test_vectors_are_summed_to_unit_length_or_zero():
+    rows = make_pipeline(AdditiveVectors(SPACE)).transform(["cat cat dog zzz", "", "!", "zzz"])
+    np.testing.assert_allclose(rows[0, :2], np.array([2, 1]) / 5**0.5)
+    np.testing.assert_allclose(np.linalg.norm(rows, axis=1), [1, 0, 0, 0])
+
+
+def test_inflected_cased_and_tagged_words_find_their_vectors():
+    rows = AdditiveVectors(SPACE).transform(["Cats", "cities", "wrote", "stopped", "Paris", "ran"])
+    assert rows.max(axis=1).all()
+    found = [WORDS[column] for column in rows.argmax(axis=1)]
+    assert found == ["cat", "city", "write", "stop", "Paris", "run::v"]
+
+
+def test_a_lexeme_is_sought_with_its_tag_and_then_without():
+    keys = ["run::n", "cat::n", "cat", "run::j", "::"]
+    assert [word_row(SPACE, key) for key in keys] == [3, 0, 0, -1, -1]
+
+
+def test_clones_share_the_space():
+    original = make_pipeline(AdditiveVectors(SPACE))
+    twin = clone(original)[0]
+    assert twin is not original[0]
+    assert twin.space is original[0].space is SPACE
+
+
+@pytest.mark.parametrize(
+    ("options", "tweet", "expected"),
+    [
+        ({}, "@Ann_1 SO good, Bob!! #Win", "_user_ so good , Bob ! ! _hashtag_"),
+        ({}, "see http://example.org/a:D#b now", "see _link_ now"),
+        ({}, "yay:) :-D &lt;3", "yay _smile_ _smile_ _smile_"),
+        ({}, "oh :( :/ :O", "oh _frown_ _frown_ _emoticon_"),
+        ({}, "at 3:30 note:Do a@b", "at 3 : 30 note : Do a @ b"),
+        ({}, "DON'T GO", "do n't go"),
+        ({"hashtag_words": True}, "#FAIL", "_hashtag_ fail"),
+        ({"negation": True}, "I don't care :( but ok", "i do n't care_neg _frown_ but ok"),
+        ({"negation": True}, "Never again. Fine", "Never again_neg . Fine"),
+    ],
+)  # fmt: skip
+def test_tweets(options, tweet, expected):
+    normalized = TweetNormalizer(**options).transform([tweet])[0]
+    assert normalized == expected
+    assert tokenize(normalized, lowercase=False) == expected.split()
+
+
+@given(texts)
+def test_any_text_gives_finite_rows(texts):
+    normalized = TweetNormalizer(negation=True).transform(texts)
+    for transformer in TRANSFORMERS[:2]:
+        rows = dense(clone(transformer).fit_transform(normalized))
+        assert len(rows) == len(texts)
+        assert np.isfinite(rows).all()
+
+
+def test_the_encoder_matches_its_library_and_sees_each_text_once(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    encoder = SentenceEmbeddings()
+    try:
+        version = encoder.version()
+    except FileNotFoundError as error:
+        pytest.skip(str(error))
+    with count_costs() as costs, one_call():
+        encoder.transform(TEXTS[:2])
+        rows = encoder.transform(TEXTS * 2)
+    assert costs["texts_encoded"] == len(TEXTS)
+    peer = library.SentenceTransformer(encoder.model, local_files_only=True)
+    np.testing.assert_allclose(rows, normalize(peer.encode(TEXTS * 2)), atol=1e-5)
+    assert encoder.transform([]).shape == (0, 384)
+    peer.save(str(tmp_path), create_model_card=False)
+    assert SentenceEmbeddings(tmp_path).version() == version
+    with pytest.raises(FileNotFoundError, match="absent"):
+        SentenceEmbeddings(tmp_path / "absent").transform(TEXTS)
