@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 
 def as_objects(X: Any, what: str = "texts") -> np.ndarray:
@@ -90,3 +90,41 @@ def check_choice(name: str, value: Any, choices: tuple) -> None:
     """Refuse a parameter that is not among the choices, by name."""
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+
+
+def classes_of(y: np.ndarray) -> np.ndarray:
+    """The sorted classes, of which there must be two or more."""
+    classes = np.unique(y)
+    if len(classes) < 2:
+        found = f"one class, {classes.tolist()[0]!r}" if len(classes) else "no examples"
+        raise ValueError(f"training needs at least two classes, got {found}")
+    return classes
+
+
+def stream_classes(estimator: Any, y: np.ndarray, classes: Any) -> np.ndarray:
+    """The classes of a stream, which its first batch or `classes` fixes."""
+    known = getattr(estimator, "classes_", None)
+    advice = "name every class with classes= in the first call to partial_fit"
+    if known is None:
+        known = np.unique(y if classes is None else as_labels(list(classes), len(classes)))
+        if len(known) < 2:
+            raise ValueError(f"only one class is known: {advice}")
+    elif classes is not None and set(classes) != set(known):
+        raise ValueError(f"classes={list(classes)} differs from the first call's {known.tolist()}")
+    for row in np.flatnonzero(~np.isin(y, known)):
+        raise ValueError(f"row {row} has the new label {y.tolist()[row]!r}: {advice}")
+    return known
+
+
+def check_width(estimator: Any, X: Any, reset: bool) -> None:
+    """Record or check the number of features, if the examples are vectors."""
+    numeric = all(t.kind in "biufc" for t in (X.dtypes if hasattr(X, "columns") else [X.dtype]))
+    if numeric and X.ndim == 2:
+        if not X.shape[1]:
+            check_array(X, accept_sparse=True)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def forget_fit(estimator: Any) -> None:
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)

@@ -1,0 +1,27 @@
+"""What a similarity is: kernels on vectors, trees and strings, and their combinations."""
+
+from stratlib.kernels.base import Kernel
+from stratlib.kernels.combined import ProductKernel, ScaledKernel, SumKernel
+from stratlib.kernels.stored import StoredKernel
+from stratlib.kernels.tree import (
+    PartialTreeKernel,
+    SmoothedPartialTreeKernel,
+    SubsetTreeKernel,
+    SubtreeKernel,
+)
+from stratlib.kernels.vector import LinearKernel, PolynomialKernel, RBFKernel
+
+__all__ = [
+    "Kernel",
+    "LinearKernel",
+    "PartialTreeKernel",
+    "PolynomialKernel",
+    "ProductKernel",
+    "RBFKernel",
+    "ScaledKernel",
+    "SmoothedPartialTreeKernel",
+    "StoredKernel",
+    "SubsetTreeKernel",
+    "SubtreeKernel",
+    "SumKernel",
+]

@@ -1,0 +1,237 @@
+"""What every kernel shares: its inputs, normalisation, blockwise evaluation and algebra."""
+
+from collections.abc import Iterator
+from copy import copy
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from stratlib.costs import one_call, spend
+from stratlib.inputs import as_examples, check_number
+from stratlib.kernels.features import apply_features, fit_features, grow_features
+from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
+from stratlib.parallel import run_jobs
+
+
+class Kernel(BaseEstimator):
+    """A similarity between examples. `k(X, Y)` is the Gram matrix.
+
+    A subclass takes `normalize` and `features` among its parameters, and defines `_rows`,
+    `_values` and `_self_values`; `_loads`, `_index` and `_price` have defaults.
+    """
+
+    normalize: bool
+    features: Any
+    _price = 1e4  # nominal microseconds to compare two full blocks
+
+    def _rows(self, X: Any) -> Rows:
+        """Check the parameters and the examples, and give one row per example."""
+        raise NotImplementedError
+
+    def _loads(self, rows: Rows) -> np.ndarray:
+        """The share of a block that each example fills."""
+        return np.full(count_rows(rows), 1 / 1024)
+
+    def _index(self, rows: Rows) -> Any:
+        """Whatever is worth computing once for a block of rows."""
+        return rows
+
+    def _values(self, a: Any, b: Any) -> np.ndarray:
+        """A new matrix of the values, not normalised, between two indexed blocks."""
+        raise NotImplementedError
+
+    def _self_values(self, a: Any) -> np.ndarray:
+        """K(x, x), not normalised, for each example of an indexed block."""
+        raise NotImplementedError
+
+    @one_call()
+    def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
+        """The Gram matrix. A transformer that has not been fitted is fitted on X and Y."""
+        kernel = self if self._ready() else clone(self).fit(X if Y is None else _join(X, Y))
+        return kernel.gram(kernel.prepare(X), None if Y is None else kernel.prepare(Y))
+
+    def diag(self, X: Any) -> np.ndarray:
+        """K(x, x) for each example."""
+        if not isinstance(X, Prepared):
+            X = self.prepare(X) if self._ready() else clone(self).fit_prepare(X)
+        return np.concatenate([np.empty(0), *map(self._diagonal, self._blocks(X))])
+
+    def on(self, features: Any) -> Self:
+        """This kernel on a transformer's output, or on the DataFrame's column of that name."""
+        if not (isinstance(features, str) or hasattr(features, "transform")):
+            raise TypeError(f".on() takes a transformer or a column's name, got {features!r}")
+        kernel = copy(self)
+        vars(kernel).pop("features_", None)
+        kernel.features = features if self.features is None else (features, self.features)
+        return kernel
+
+    def __add__(self, other: Any) -> "Kernel":
+        from stratlib.kernels.combined import SumKernel
+
+        if isinstance(other, Kernel):
+            return SumKernel(self, other)
+        return self if other == 0 else NotImplemented  # the built-in sum starts from 0
+
+    def __mul__(self, other: Any) -> "Kernel":
+        from stratlib.kernels.combined import ProductKernel, ScaledKernel
+
+        if isinstance(other, Real):
+            check_number("a kernel's factor", other or 1)
+            return ScaledKernel(self, float(other))
+        return ProductKernel(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    __radd__, __rmul__ = __add__, __mul__
+    __array_ufunc__ = None  # so that numpy's numbers multiply a kernel as Python's do
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the transformers given to `on`."""
+        self.fit_prepare(X, y)
+        return self
+
+    @one_call()
+    def fit_prepare(self, X: Any, y: Any = None, grow: bool = False) -> Prepared:
+        """`fit`, then `prepare`. With `grow`, vocabularies fitted before are extended."""
+        return Prepared(self._read(X, y, "grow" if grow else "fit"))
+
+    @one_call()
+    def prepare(self, X: Any) -> Prepared:
+        """Transform and check examples once, for any number of calls to `gram` and `dot`."""
+        return Prepared(self._read(X, None, "apply"))
+
+    def gram(self, A: Prepared, B: Prepared | None = None) -> np.ndarray:
+        """The Gram matrix of prepared examples."""
+        gram = np.empty((len(A), len(A if B is None else B)))
+        for rows, columns, values in self.tiles(A, B):
+            gram[rows, columns] = values
+            if B is None and rows != columns:
+                gram[columns, rows] = values.T
+        return gram
+
+    def dot(self, A: Prepared, B: Prepared, weights: np.ndarray) -> np.ndarray:
+        """`gram(A, B) @ weights`, without holding the Gram matrix."""
+        product = np.zeros((len(A), weights.shape[1]))
+        for rows, columns, values in self.tiles(A, B):
+            product[rows] += values @ weights[columns]
+        return product
+
+    def tiles(self, A: Prepared, B: Prepared | None) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """The Gram matrix piece by piece; without B, the pieces on and above the diagonal."""
+        left = self._blocks(A)
+        right = left if B is None else self._blocks(B)
+        pairs = [(i, j) for i in range(len(left)) for j in range(i * (B is None), len(right))]
+        work = sum(self._work(left[i], right[j]) for i, j in pairs)
+        evaluations = len(A) * (len(A) + 1) // 2 if B is None else len(A) * len(B)
+        spend(kernel_evaluations=evaluations, work=work)
+        shared = (self, left, right)
+        if work < 2e4:  # less than it takes to start threads
+            results: Iterator = (_tile(shared, pair) for pair in pairs)
+        else:
+            results = run_jobs(_tile, shared, pairs, "kernel blocks")
+        rows, columns = _spans(left), _spans(right)
+        for values, (i, j) in zip(results, pairs, strict=True):
+            yield rows[i], columns[j], values
+
+    def _ready(self) -> bool:
+        return hasattr(self, "features_") or _is_fitted(self.features)
+
+    def _read(self, X: Any, y: Any, mode: str) -> Rows:
+        if mode == "apply":
+            X = apply_features(getattr(self, "features_", self.features), X)
+        elif mode == "grow" and hasattr(self, "features_"):
+            X = grow_features(self.features_, X)
+        else:
+            self.features_, X = fit_features(self.features, X, y)
+        return self._read_parts(X, y, mode)
+
+    def _read_parts(self, X: Any, y: Any, mode: str) -> Rows:
+        return self._rows(X)
+
+    def _blocks(self, prepared: Prepared) -> list[Block]:
+        blocks: list[Block] = []
+        for piece in prepared.pieces:
+            for block in [piece] if isinstance(piece, Block) else self._split(piece):
+                # A stream arrives in small blocks. Joining those of like size keeps them few.
+                joined, load = [block.rows], block.load
+                while blocks and blocks[-1].load <= min(2 * load, 1 - load):
+                    load += blocks[-1].load
+                    joined.insert(0, blocks.pop().rows)
+                blocks.append(self._block(join_rows(joined)) if len(joined) > 1 else block)
+        prepared.pieces = list(blocks) or prepared.pieces
+        return blocks
+
+    def _split(self, rows: Rows) -> list[Block]:
+        filled = np.cumsum(self._loads(rows))
+        if not len(filled):
+            return []
+        cuts = np.searchsorted(filled, np.linspace(0, filled[-1], int(filled[-1]) + 2)[1:-1])
+        edges = sorted({0, *cuts.tolist(), len(filled)})
+        pieces = [take_rows(rows, slice(*span)) for span in zip(edges, edges[1:], strict=False)]
+        return list(run_jobs(type(self)._block, self, pieces, "preparing", where="here"))
+
+    def _block(self, rows: Rows) -> Block:
+        block = Block(rows, float(self._loads(rows).sum()), self._index(rows))
+        if self.normalize:
+            norms = np.sqrt(self._finite(self._self_values(block.index)))
+            block.scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+        return block
+
+    def _between(self, a: Block, b: Block) -> np.ndarray:
+        values = self._values(a.index, b.index)
+        if a.scale is None or b.scale is None:
+            return self._finite(values)
+        values *= a.scale[:, None]
+        values *= b.scale
+        return values
+
+    def _diagonal(self, block: Block) -> np.ndarray:
+        if block.scale is None:
+            return self._finite(self._self_values(block.index))
+        return (block.scale > 0).astype(float)
+
+    def _work(self, a: Block, b: Block) -> float:
+        return self._price * a.load * b.load
+
+    def _finite(self, values: np.ndarray) -> np.ndarray:
+        if not np.isfinite(values).all():
+            raise OverflowError(
+                f"{type(self).__name__} exceeds the range of floating point on these examples: "
+                "lower its decay (lam, mu) or its degree, or scale the inputs down"
+            )
+        return values
+
+
+def _tile(shared: tuple[Kernel, list[Block], list[Block]], pair: tuple[int, int]) -> np.ndarray:
+    kernel, left, right = shared
+    a, b = left[pair[0]], right[pair[1]]
+    values = kernel._between(a, b)
+    if a is b:  # rounding differs between K(x, y) and K(y, x)
+        values = np.where(np.tri(len(a), dtype=bool), values.T, values)
+    return values
+
+
+def _spans(blocks: list[Block]) -> list[slice]:
+    edges = np.cumsum([0, *map(len, blocks)]).tolist()
+    return [slice(*span) for span in zip(edges, edges[1:], strict=False)]
+
+
+def _join(X: Any, Y: Any) -> Any:
+    if isinstance(X, pd.DataFrame):
+        return pd.concat([X, Y])
+    return join_rows([as_examples(X), as_examples(Y)])
+
+
+def _is_fitted(features: Any) -> bool:
+    if isinstance(features, tuple):
+        return all(map(_is_fitted, features))
+    try:
+        for step in [step for _, step in getattr(features, "steps", [("", features)])]:
+            if hasattr(step, "fit"):
+                check_is_fitted(step)
+    except NotFittedError:
+        return False
+    return True
