@@ -126,7 +126,7 @@ def test_two_runs_at_once_build_the_quick_space_once(builds):
 
 
 def test_the_tweet_space_follows_its_texts_and_corpus(builds, tmp_path, monkeypatch):
-    monkeypatch.setattr(word_spaces, "twitter_sample_texts", lambda: ["sample :) tweet"] * 9)
+    monkeypatch.setattr(word_spaces, "unlabelled_tweets", lambda: ["sample :) tweet"] * 9)
     tweets = [" ".join(sentence).upper() + " :(" for sentence in SENTENCES]
     space = word_spaces.load_tweet_space(tweets)
     assert "sample" not in space  # a repeated tweet counts once

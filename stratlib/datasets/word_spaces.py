@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from filelock import FileLock
 
-from stratlib.datasets.corpora import corpus_folder, twitter_sample_texts
+from stratlib.datasets.corpora import corpus_folder
+from stratlib.datasets.tweets import unlabelled_tweets
 from stratlib.files import atomic, cache_folder, content_key
 from stratlib.inputs import as_texts, check_choice
 from stratlib.text import TweetNormalizer, build_word_space, tokenize
@@ -69,7 +70,7 @@ def load_tweet_space(
     def build() -> "KeyedVectors":
         return build_word_space(tweet_sentences(texts, corpus, max_tokens, prose))
 
-    return _cached([texts, fingerprint(files), max_tokens, [*map(_stamp, names)]], build)
+    return _cached([texts, fingerprint(files), max_tokens, *map(_stamp, names)], build)
 
 
 def tweet_sentences(
@@ -80,7 +81,7 @@ def tweet_sentences(
 ) -> Iterator[list[str]]:
     """The token lists that `load_tweet_space` reads, given the same arguments."""
     # Retweets repeat a text hundreds of times, which would pass for evidence.
-    tweets: Iterable[str] = dict.fromkeys([*as_texts(training_texts), *twitter_sample_texts()])
+    tweets: Iterable[str] = dict.fromkeys([*as_texts(training_texts), *unlabelled_tweets()])
     tweets = chain(tweets, [] if corpus is None else read_lines(corpus))
     normalized = chain.from_iterable(map(TweetNormalizer().transform, batched(tweets, 2_000)))
     tokens = 0

@@ -106,7 +106,8 @@ def _spool(
     Number 0 is the edge of a sentence.
     """
     numbers: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    frequencies, blocks = np.zeros(0, np.int64), []
+    frequencies = np.zeros(0, np.int64)
+    blocks: list[int] = []
     remaining = iter(progress(sentences, "reading sentences"))
     while True:
         block = array("i", [0])
