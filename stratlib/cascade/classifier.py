@@ -179,8 +179,8 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         Give its number, a `tolerance`, or a `budget` in the units of the `cost` column. Only the
         rows marked `certified` carry a guarantee.
         """
-        check_is_fitted(self)
         if not hasattr(self, "frontier_"):
+            check_is_fitted(self)
             raise ValueError("only a cascade fitted with margins='auto' has a frontier")
         if [point, tolerance, budget].count(None) != 2:
             raise TypeError("give exactly one of point, tolerance and budget")

@@ -1,0 +1,97 @@
+"""What a cascade did with a test set, and what else it could do."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from stratlib.report.export import plot_text
+from stratlib.report.statistics import proportion_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def summarize_trace(trace: pd.DataFrame, truth: Any = None, names: Any = None) -> pd.DataFrame:
+    """One row per level of a `trace`, named by `names` or numbered from 1.
+
+    `reached` examples came to the level and `answered` ended there, a `share` of all. The level
+    spent `kernel_evaluations` and `seconds` on them. With the true labels, `accuracy` is that of
+    its answers, from `low` to `high` at 95%.
+    """
+    levels = range(1, trace.filter(regex=r"^decision_\d+$").shape[1] + 1)
+    if names is not None and len(names) != len(levels):
+        raise ValueError(f"{len(names)} names for {len(levels)} levels")
+    if truth is not None and len(truth) != len(trace):
+        raise ValueError(f"{len(truth)} true labels for a trace of {len(trace)} examples")
+    rows = []
+    for level in levels:
+        ended = (trace.level == level).to_numpy()
+        row = {"reached": trace[f"score_{level}"].count(), "answered": ended.sum()}
+        row["share"] = ended.mean()
+        if truth is not None:
+            right = trace.prediction.to_numpy()[ended] == np.asarray(truth)[ended]
+            interval = proportion_interval(right.sum(), len(right)) if len(right) else [np.nan] * 3
+            row |= dict(zip(("accuracy", "low", "high"), interval, strict=True))
+        row |= {cost: trace[f"{cost}_{level}"].sum() for cost in ("kernel_evaluations", "seconds")}
+        rows.append(row)
+    return pd.DataFrame(rows, pd.Index(levels if names is None else names, name="level"))
+
+
+def plot_trace(summary: pd.DataFrame, cost: str = "seconds", ax: "Axes | None" = None) -> "Axes":
+    """Bars for each level of `summarize_trace`: its answers, their accuracy, its share of `cost`.
+
+    `cost` is a column of the summary. `kernel_evaluations` gives the same figure on every run.
+    """
+    ax, places = _axes(ax), np.arange(len(summary))
+    bars = {"share of answers": summary.share}
+    if "accuracy" in summary:
+        bars["their accuracy"] = summary.accuracy
+    bars["share of " + cost.removeprefix("kernel_")] = summary[cost] / (summary[cost].sum() or 1)
+    width = 0.84 / len(bars)
+    for step, (label, values) in enumerate(bars.items()):
+        middles, tops = places + (step + 0.5) * width - 0.42, values
+        ax.bar(middles, 100 * values, width, label=label)
+        if label == "their accuracy":
+            tops = summary.high
+            ax.vlines(middles, 100 * summary.low, 100 * tops, color="black", linewidth=0.7)
+        for middle, top, value in zip(middles, tops, values, strict=True):
+            if not np.isnan(value):
+                ax.text(middle, 100 * top + 1, f"{100 * value:.0f}", ha="center", size="small")
+    labels = [f"{plot_text(name, 20)}\n{count:,}" for name, count in summary.answered.items()]
+    ax.set_xticks(places, labels)
+    ax.set(xlabel="Level, and examples answered", ylabel="%", ylim=(0, 108))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, handlelength=1, columnspacing=1)
+    return ax
+
+
+def plot_frontier(
+    frontier: pd.DataFrame, point: int | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """A cascade's `frontier_`, with `point` (such as its `point_`) ringed.
+
+    The band is one standard error of the difference from the last level alone.
+    """
+    ax = _axes(ax)
+    alone = frontier[frontier.yardstick].iloc[0]
+    cost, score, error = frontier.cost / alone.cost, frontier.score, frontier.loss_error
+    best = score == score.cummax()
+    (line,) = ax.step(cost[best], score[best], ".-", where="post", label="best at each cost")
+    band = (score - error)[best], (score + error)[best]
+    ax.fill_between(cost[best], *band, step="post", color=line.get_color(), alpha=0.15, linewidth=0)
+    ax.axhline(alone.score, color="0.6", linestyle=":", linewidth=0.8)
+    ax.plot(1, alone.score, "s", color="black", label="last level alone")
+    if "certified" in frontier:
+        certified = frontier.certified & ~frontier.yardstick
+        ax.plot(cost[certified], score[certified], "^", color="C1", label="certified")
+    if point is not None:
+        ax.plot(cost[point], score[point], "o", color="C4", fillstyle="none", ms=9, label="in use")
+    ax.set(xscale="log", xlabel="Cost against the last level alone", ylabel="Cross-validated score")
+    ax.legend(loc="lower right")
+    return ax
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    from matplotlib import pyplot
+
+    return pyplot.subplots()[1] if ax is None else ax
