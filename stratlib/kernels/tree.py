@@ -1,4 +1,4 @@
-"""The four tree kernels. Each is the sum of Δ(a, b) over all nodes a of one tree, b of the other."""
+"""The four tree kernels. Each sums Δ(a, b) over the nodes a of one tree and b of the other."""
 
 import re
 from functools import lru_cache
