@@ -14,7 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from stratlib.costs import one_call, spend
 from stratlib.inputs import as_examples, check_number
 from stratlib.kernels.features import apply_features, fit_features, grow_features
-from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
+from stratlib.kernels.prepared import (
+    Block,
+    Prepared,
+    Rows,
+    count_rows,
+    join_rows,
+    take_rows,
+    widths,
+)
 from stratlib.parallel import run_jobs
 
 
@@ -53,7 +61,10 @@ class Kernel(BaseEstimator):
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
         """The Gram matrix. A transformer that has not been fitted is fitted on X and Y."""
         kernel = self if self._ready() else clone(self).fit(X if Y is None else _join(X, Y))
-        return kernel.gram(kernel.prepare(X), None if Y is None else kernel.prepare(Y))
+        A, B = kernel.prepare(X), None if Y is None else kernel.prepare(Y)
+        if B is not None and widths(A.rows) != widths(B.rows):
+            raise ValueError(f"vectors differ in length: {widths(A.rows)} and {widths(B.rows)}")
+        return kernel.gram(A, B)
 
     def diag(self, X: Any) -> np.ndarray:
         """K(x, x) for each example."""

@@ -47,8 +47,6 @@ class _VectorKernel(Kernel):
         if sparse.issparse(left) and sparse.issparse(right):
             width = max(left.shape[1], right.shape[1])
             left, right = widen(left, width), widen(right, width)
-        if left.shape[1] != right.shape[1]:
-            raise ValueError(f"vectors differ in length: {left.shape[1]} and {right.shape[1]}")
         products = safe_sparse_dot(left, right.T, dense_output=True)
         return self._of_products(products, a.squared_norms[:, None], b.squared_norms)
 

@@ -1,0 +1,151 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_classification
+from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from stratlib import KernelPA, KernelSVC, LinearPA, NystroemFeatures, count_costs
+from stratlib.datasets import load_questions
+from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel
+from stratlib.text import BagOfWords
+
+X, Y = make_classification(
+    600, 6, n_informative=4, n_classes=3, class_sep=2, weights=[0.6, 0.3], random_state=0
+)
+RBF = RBFKernel(0.05)
+
+
+@pytest.fixture(scope="module")
+def questions():
+    train = load_questions()[0][:150]
+    words = train.text.str.findall(r"\w+")
+    return train.assign(tree=["(S " + " ".join(f"(W {w})" for w in row) + ")" for row in words])
+
+
+@parametrize_with_checks(
+    [KernelSVC(RBFKernel()), KernelPA(RBFKernel()), LinearPA(epochs=5), NystroemFeatures(RBF, 9)],
+    expected_failed_checks=lambda estimator: (
+        {"check_class_weight_classifiers": "PA stops at zero loss, however large the cost"}
+        if hasattr(estimator, "partial_fit")
+        else {}
+    ),
+)
+def test_scikit_learns_conventions(estimator, check):
+    check(estimator)
+
+
+def test_svm_equals_scikit_learns():
+    theirs = OneVsRestClassifier(SVC(C=3, gamma=0.05, tol=1e-7)).fit(X, Y)
+    ours = KernelSVC(RBF, 3, tol=1e-7).fit(X, Y)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+    assert set(ours.support_) == {row for svm in theirs.estimators_ for row in svm.support_}
+    with count_costs() as costs:
+        ours.predict(X[:5])
+    assert costs["kernel_evaluations"] == 5 * len(ours.support_)
+
+
+def test_balanced_cost_is_negatives_over_positives():
+    ours = KernelSVC(RBF, class_weight="balanced", tol=1e-7).fit(X, Y)
+    theirs = SVC(gamma=0.05, tol=1e-7, class_weight={1: sum(Y != 2) / sum(Y == 2)})
+    expected = theirs.fit(X, (Y == 2).astype(int)).decision_function(X)
+    assert_allclose(ours.decision_function(X)[:, 2], expected, atol=1e-4)
+
+
+def test_chunking_reaches_the_same_solution():
+    full = KernelSVC(RBF, 3, class_weight="balanced", tol=1e-6).fit(X, Y)
+    chunked = KernelSVC(RBF, 3, class_weight="balanced", tol=1e-6, memory_mb=0.3, chunking=True)
+    assert_allclose(chunked.fit(X, Y).decision_function(X), full.decision_function(X), atol=1e-4)
+
+
+def test_what_cannot_fit_is_refused():
+    with pytest.raises(MemoryError, match="80,000 examples needs 48,828 MB.*chunking.*Nystroem"):
+        KernelSVC(PartialTreeKernel()).fit(["never read"] * 80_000, [0, 1] * 40_000)
+    with pytest.raises(MemoryError, match="support vectors alone"):
+        KernelSVC(RBF, memory_mb=0.002, chunking=True).fit(X, Y)
+
+
+def test_linear_pa_equals_scikit_learns():
+    theirs = SGDClassifier(
+        learning_rate="pa1", eta0=0.1, penalty=None, fit_intercept=False, shuffle=False
+    )
+    theirs.partial_fit(X, Y, classes=[0, 1, 2])
+    assert_allclose(LinearPA(0.1, shuffle=False).fit(X, Y).coef_, theirs.coef_)
+
+
+def test_kernel_pa_with_a_linear_kernel_is_linear_pa():
+    settings = {"C": 0.1, "class_weight": "balanced", "epochs": 3}
+    kernel = KernelPA(LinearKernel(), **settings).fit(X, Y)
+    assert_allclose(kernel.dual_coef_ @ X[kernel.support_], LinearPA(**settings).fit(X, Y).coef_)
+    assert_array_equal(kernel.support_vectors_.rows, X[np.unique(kernel.support_)])
+
+
+MIXED = LinearKernel().on(BagOfWords()) + PartialTreeKernel().on("tree")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **settings: LinearPA(features=BagOfWords(), **settings),
+        lambda **settings: KernelPA(MIXED, **settings),
+        lambda **settings: KernelPA(MIXED, budget=40, **settings),
+        lambda **settings: KernelPA(RBFKernel().on(BagOfWords()), **settings),
+    ],
+)
+def test_one_at_a_time_equals_one_pass(make, questions):
+    whole = make(class_weight="balanced", shuffle=False).fit(questions[:100], questions.label[:100])
+    stream = make(class_weight="balanced")
+    for row in range(100):
+        stream.partial_fit(questions[row : row + 1], [questions.label[row]], whole.classes_)
+    assert_allclose(
+        stream.decision_function(questions), whole.decision_function(questions), atol=1e-10
+    )
+
+
+def test_a_step_transforms_only_its_own_example():
+    transformed = []
+    spy = FunctionTransformer(lambda rows: transformed.append(len(rows)) or rows)
+    model = KernelPA(RBF.on(spy)).fit(X, Y)
+    first_block = model.kernel_._blocks(model.support_vectors_)[0]
+    for row in range(20):
+        model.partial_fit(-X[row : row + 1], Y[row : row + 1])
+    assert transformed == [600] + [1] * 20
+    assert model.support_vectors_.pieces[0] is first_block
+
+
+def test_a_budget_caps_the_support_vectors():
+    free, capped = (KernelPA(RBF, budget=budget).fit(X, Y) for budget in (None, 40))
+    assert len(free.support_) > 100
+    assert len(capped.support_) == len(capped.support_vectors_) == 40
+    assert capped.score(X, Y) > free.score(X, Y) - 0.05
+
+
+def test_a_new_label_in_a_stream_is_named():
+    with pytest.raises(ValueError, match="row 1 has the new label 7"):
+        LinearPA().partial_fit(X, Y).partial_fit(X[:2], [0, 7])
+
+
+def test_nystroem_at_full_rank_gives_back_the_gram_matrix(questions):
+    twice = pd.concat([questions, questions[:5]])
+    features = NystroemFeatures(MIXED, len(twice)).fit_transform(twice)
+    assert_allclose(features @ features.T, MIXED(twice), atol=1e-8)
+
+
+def test_grid_search_on_trees_in_two_processes(questions):
+    model = KernelSVC(PartialTreeKernel().on("tree"), C=10)
+    searches = [
+        GridSearchCV(model, {"kernel__lam": [0.1, 0.9]}, cv=2, n_jobs=jobs, error_score="raise")
+        for jobs in (1, 2)
+    ]
+    one, two = (s.fit(questions, questions.label).cv_results_["mean_test_score"] for s in searches)
+    assert_array_equal(one, two)
+    assert one[0] != one[1]
+    copy = pickle.loads(pickle.dumps(searches[1].best_estimator_))
+    assert_array_equal(copy.predict(questions), searches[0].predict(questions))
