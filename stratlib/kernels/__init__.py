@@ -3,6 +3,8 @@
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import ProductKernel, ScaledKernel, SumKernel
 from stratlib.kernels.stored import StoredKernel
+from stratlib.kernels.string import NGramKernel, SubsequenceKernel
+from stratlib.kernels.string_words import WeightedWords, word_kernel
 from stratlib.kernels.tree import (
     PartialTreeKernel,
     SmoothedPartialTreeKernel,
@@ -14,6 +16,7 @@ from stratlib.kernels.vector import LinearKernel, PolynomialKernel, RBFKernel
 __all__ = [
     "Kernel",
     "LinearKernel",
+    "NGramKernel",
     "PartialTreeKernel",
     "PolynomialKernel",
     "ProductKernel",
@@ -21,7 +24,10 @@ __all__ = [
     "ScaledKernel",
     "SmoothedPartialTreeKernel",
     "StoredKernel",
+    "SubsequenceKernel",
     "SubsetTreeKernel",
     "SubtreeKernel",
     "SumKernel",
+    "WeightedWords",
+    "word_kernel",
 ]

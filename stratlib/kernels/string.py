@@ -1,0 +1,204 @@
+"""Kernels on sequences: the characters of a string, or the tokens of a list of strings."""
+
+from functools import lru_cache
+from hashlib import blake2b
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from stratlib.inputs import as_objects, check_number
+from stratlib.kernels.base import Kernel
+from stratlib.kernels.prepared import Block, Rows
+from stratlib.kernels.string_loops import LANES, Bundles, bundle, subsequence_sums
+
+# Within these limits no subsequence count overflows, and a thread needs about 40 MB at most.
+MAX_N, MAX_SYMBOLS = 32, 20_000
+
+
+@lru_cache(maxsize=1 << 17)
+def _token_code(token: str) -> int:
+    if len(token) == 1:
+        return ord(token)
+    digest = blake2b(token.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
+
+
+def _encode(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Every example's symbols end to end, as numbers that need no vocabulary, and their counts."""
+    codes = [
+        np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
+        if isinstance(row, str)
+        else np.fromiter(map(_token_code, row), np.int64)
+        for row in rows
+    ]
+    return np.concatenate(codes, dtype=np.int64), _sizes(rows)
+
+
+def _sizes(rows: Rows) -> np.ndarray:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
+
+
+class _StringKernel(Kernel):
+    n: Any
+    weights: Any
+    _block_symbols: int
+
+    def _weight_by_length(self) -> dict[int, float]:
+        lengths = list(self.n) if np.ndim(self.n) else [self.n]
+        for length in lengths:
+            check_number("n", length, at_most=MAX_N, kind=Integral)
+        if not lengths or len(set(lengths)) < len(lengths):
+            raise ValueError(f"n must be a length, or several different ones; got {self.n!r}")
+        weights = [1.0] * len(lengths) if self.weights is None else self.weights
+        if np.shape(weights) != (len(lengths),):
+            raise ValueError(f"weights must list one number for each n in {lengths}: {weights!r}")
+        for weight in weights:
+            check_number("each of the weights", weight)
+        return dict(zip(map(int, lengths), map(float, weights), strict=True))
+
+    def _rows(self, X: Any) -> Rows:
+        self._weight_by_length()
+        examples = as_objects(X)
+        for row, example in enumerate(examples):
+            if isinstance(example, str):
+                continue
+            listed = isinstance(example, list | tuple | np.ndarray)
+            if not (listed and all(isinstance(token, str) for token in example)):
+                raise TypeError(f"row {row} is neither a string nor a list of strings")
+            examples[row] = tuple(map(str, example))
+        return examples
+
+    def _loads(self, rows: Rows) -> np.ndarray:
+        return np.maximum(_sizes(rows) / self._block_symbols, 1 / 1024)
+
+
+class SubsequenceKernel(_StringKernel):
+    """Counts shared subsequences, an occurrence weighing lam ** span (Lodhi et al. 2002).
+
+    `n` is one length or several, up to 32. Several are summed in one pass, each times its entry
+    in `weights`, before normalising. An example has at most 20,000 symbols; one shorter than
+    every n has the value 0 with everything. A pair takes time n · len(s) · len(t).
+
+    >>> SubsequenceKernel(2, lam=0.5, normalize=False)(["car"], ["cat", "car"]).tolist()
+    [[0.0625, 0.140625]]
+    """
+
+    _block_symbols = 1 << 16
+
+    def __init__(
+        self,
+        n: Any = 3,
+        lam: float = 0.5,
+        weights: Any = None,
+        *,
+        normalize: bool = True,
+        features: Any = None,
+    ) -> None:
+        self.n = n
+        self.lam = lam
+        self.weights = weights
+        self.normalize = normalize
+        self.features = features
+
+    def _rows(self, X: Any) -> Rows:
+        check_number("lam", self.lam, at_most=1)
+        rows = super()._rows(X)
+        for row in np.flatnonzero(_sizes(rows) > MAX_SYMBOLS):
+            raise ValueError(
+                f"row {row} has {len(rows[row]):,} symbols; the limit is {MAX_SYMBOLS:,}. "
+                "Shorten it, give it as a list of tokens, or use NGramKernel"
+            )
+        return rows
+
+    def _index(self, rows: Rows) -> Bundles:
+        return bundle(*_encode(rows))
+
+    def _sums(self, a: Bundles, b: Bundles, first: Any, last: Any) -> np.ndarray:
+        """Each bundle of b against a's strings from `first` to before `last`, longest first."""
+        weights, lam = self._weight_by_length(), float(self.lam)
+        # Normalising cancels the shortest length's power of λ, which might underflow.
+        cancelled = min(weights) if self.normalize else 0
+        factors = tuple(
+            weights[n] * lam ** (2 * (n - cancelled)) if n in weights else 0.0
+            for n in range(1, max(weights) + 1)
+        )
+        spans = np.empty((len(b.bundle_starts) - 1, 2), np.int64)
+        spans[:, 0], spans[:, 1] = first, np.minimum(last, len(a.order))
+        return subsequence_sums(a, b, spans, lam, factors)[:, : len(b.order)]
+
+    def _values(self, a: Bundles, b: Bundles) -> np.ndarray:
+        if a is b:
+            upper = np.triu(self._sums(a, a, 0, np.arange(0, len(a.order), LANES) + LANES))
+            values = upper + np.triu(upper, 1).T
+        elif len(a.symbols) * len(b.columns) <= len(b.symbols) * len(a.columns):
+            values = self._sums(a, b, 0, len(a.order))
+        else:  # a's bundles waste fewer lanes
+            values = self._sums(b, a, 0, len(b.order)).T
+        return values[np.argsort(a.order)][:, np.argsort(b.order)]
+
+    def _self_values(self, a: Bundles) -> np.ndarray:
+        first = np.arange(0, len(a.order), LANES)
+        return self._sums(a, a, first, first + LANES).diagonal()[np.argsort(a.order)]
+
+    def _work(self, a: Block, b: Block) -> float:
+        return 5e-5 * int(np.max(self.n)) * len(a.index.symbols) * len(b.index.symbols)
+
+
+class _Counts(NamedTuple):
+    grams: np.ndarray  # sorted 64-bit hashes, which mean the same in every block
+    matrix: sparse.csr_array  # a row for each of those, a column for each example
+
+
+class NGramKernel(_StringKernel):
+    """The dot product of counts of contiguous n-grams, also called the spectrum kernel.
+
+    `n` and `weights` are as in `SubsequenceKernel`. Examples may be of any length.
+
+    >>> NGramKernel(2, normalize=False)(["banana"], ["ananas"]).tolist()
+    [[8.0]]
+    """
+
+    _block_symbols = 1 << 18
+    _price = 2e4
+
+    def __init__(
+        self, n: Any = 3, weights: Any = None, *, normalize: bool = True, features: Any = None
+    ) -> None:
+        self.n = n
+        self.weights = weights
+        self.normalize = normalize
+        self.features = features
+
+    def _index(self, rows: Rows) -> _Counts:
+        weights, (symbols, sizes) = self._weight_by_length(), _encode(rows)
+        owner = np.repeat(np.arange(len(rows)), sizes)
+        hashes, found = np.ones(len(symbols), np.uint64), []
+        for n in range(1, max(weights) + 1):
+            ends = symbols[n - 1 :].view(np.uint64)
+            hashes = _scramble(hashes[: len(ends)]) + ends
+            if n in weights:
+                within = np.flatnonzero(owner[: len(ends)] == owner[n - 1 :])
+                found.append((hashes[within], owner[within], np.full(len(within), weights[n])))
+        hashes, owners, values = map(np.concatenate, zip(*found, strict=True))
+        grams, which = np.unique(hashes, return_inverse=True)
+        shape = len(grams), len(rows)
+        return _Counts(grams, sparse.csr_array((np.sqrt(values), (which, owners)), shape))
+
+    def _values(self, a: _Counts, b: _Counts) -> np.ndarray:
+        if len(a.grams) > len(b.grams):
+            return self._values(b, a).T
+        places = np.searchsorted(b.grams[:-1], a.grams)
+        shared = np.flatnonzero(b.grams[places] == a.grams)
+        return (a.matrix[shared].T @ b.matrix[places[shared]]).toarray()
+
+    def _self_values(self, a: _Counts) -> np.ndarray:
+        return a.matrix.power(2).sum(axis=0)
+
+
+def _scramble(x: np.ndarray) -> np.ndarray:
+    """SplitMix64's finaliser: one to one, and each bit of x affects every bit of the result."""
+    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
+    x = (x ^ (x >> 27)) * 0x94D049BB133111EB
+    return x ^ (x >> 31)
