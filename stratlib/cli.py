@@ -25,6 +25,7 @@ def main() -> None:
     """Stratified kernel learning: a cheap classifier first, costly kernels where it is unsure."""
 
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _PARSER = click.Choice(["spacy", "stanza"])
 _quick = click.option("--quick", is_flag=True, help="Use a sample of the data.")
@@ -69,3 +70,47 @@ def fetch(name: str) -> None:
     check_choice("NAME", name, tuple(datasets.DOWNLOADS))
     click.echo(datasets.DOWNLOADS[name].terms)
     click.echo(f"Ready in {datasets.fetch(name)}")
+
+
+def _file_options(command: Any) -> Any:
+    for option in [
+        click.option("--format", help="Such as csv, jsonl or conllu.  [default: by the file]"),
+        click.option("--encoding", default="utf-8", show_default=True),
+        click.option("--text", metavar="COLUMN", help="[default: text]"),
+    ]:
+        command = option(command)
+    return command
+
+
+@main.command()
+@click.argument("file", type=_FILE)
+@click.option("--out", type=_FOLDER, required=True, help="The folder for the results.")
+@click.option("--test", "test_file", type=_FILE, help="[default: a fifth of FILE]")
+@click.option("--label", metavar="COLUMN", help="[default: label]")
+@_file_options
+@click.option("--language", default="en", show_default=True)
+@click.option("--parser", type=_PARSER, help="[default: spacy for English, else stanza]")
+@click.option("--vectors", type=_FILE, help="Word vectors: word2vec, GloVe or KeLP.")
+@click.option(
+    "--tolerance", metavar="NUMBER", help="The score to trade for speed.  [default: 0.01]"
+)
+@_quick
+@_parameters
+def study(out: Path, pairs: tuple[tuple[str, str], ...], **options: Any) -> None:
+    """Find out whether a cascade helps on a labelled FILE. Leaves a report and a model."""
+    from stratlib.runner.study import run_study
+
+    options["parser"] = options["parser"] or ("spacy" if options["language"] == "en" else "stanza")
+    run_study({name: str(value) for name, value in options.items() if value} | dict(pairs), out)
+
+
+@main.command()
+@click.argument("model_file", metavar="MODEL", type=_FILE)
+@click.argument("file", type=_FILE)
+@_file_options
+def predict(model_file: Path, file: Path, **options: Any) -> None:
+    """Classify each example of FILE. Prints CSV: text, prediction and the level that answered."""
+    from stratlib.runner.predict import predictions
+
+    for piece in predictions(model_file, file, **options):
+        click.echo(piece.encode(errors="replace"), nl=False)

@@ -1,4 +1,4 @@
-"""Running notebooks through papermill, for `stratlib reproduce` and `stratlib study`."""
+"""The work behind the commands: running notebooks through papermill, and streaming predictions."""
 
 
 class NotebookError(Exception):

@@ -14,6 +14,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
+from tqdm import tqdm
 
 from stratlib.runner import NotebookError
 
@@ -49,12 +50,12 @@ class Notebook:
         }
         return {name: value for name, value in values.items() if value != self.defaults[name]}
 
-    def execute(self, parameters: dict[str, Any], out: Path) -> tuple[NotebookNode, list[str]]:
-        """The executed notebook, free of anything that varies between runs, and its warnings."""
+    def execute(self, parameters: dict[str, Any], out: Path) -> NotebookNode:
+        """The executed notebook, free of anything that varies between runs. Prints its warnings."""
         search_path = filter(None, [str(self.path.parent), os.environ.get("PYTHONPATH")])
         spec = KernelSpec(
             argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-            + ["--log-level=ERROR", "--HistoryManager.enabled=False"],
+            + ["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
             env={
                 "PYTHONPATH": os.pathsep.join(search_path),
                 "STRATLIB_PROGRESS": "0",
@@ -62,6 +63,7 @@ class Notebook:
             },
         )
         notebook = self
+        watched = sys.stderr.isatty() and os.environ.get("STRATLIB_PROGRESS") != "0"
 
         class ThisInterpreter(AsyncKernelManager):
             @property
@@ -76,11 +78,11 @@ class Notebook:
                 parameters | {"out": str(out)},
                 kernel_name="python3",
                 language="python",
-                progress_bar=False,
+                progress_bar=watched and {"desc": self.name, "leave": False},
                 kernel_manager_class=ThisInterpreter,
             )
         except papermill.PapermillExecutionError as error:
-            line = error.source.strip().partition("\n")[0]
+            line = error.source.strip().partition("\n")[0][:60]
             raise NotebookError(
                 f"{error.ename}: {error.evalue}\n(in {self.name}, in the cell that starts `{line}`)"
             ) from None
@@ -96,10 +98,8 @@ class Notebook:
     def _read(self) -> NotebookNode:
         return nbformat.reads(self.source, as_version=4)
 
-    def _tidy(
-        self, executed: NotebookNode, parameters: dict[str, Any], out: Path
-    ) -> tuple[NotebookNode, list[str]]:
-        tidy, warnings = self._read(), []
+    def _tidy(self, executed: NotebookNode, parameters: dict[str, Any], out: Path) -> NotebookNode:
+        tidy = self._read()
         results = [cell for cell in executed.cells if not _tagged(cell, "injected-parameters")]
         tidy.cells = [cell for cell in tidy.cells if not _tagged(cell, "injected-parameters")]
         code = [pair for pair in zip(tidy.cells, results, strict=True) if "outputs" in pair[0]]
@@ -110,7 +110,7 @@ class Notebook:
                 cell.source = "\n".join([cell.source, "", "# Set for this run", *lines])
             for output in result.outputs:
                 if output.get("name") == "stderr":
-                    warnings.append(output.text)
+                    tqdm.write(f"{self.name}: {output.text.rstrip()}", sys.stderr)
                 elif "text" in output and cell.outputs and "text" in cell.outputs[-1]:
                     cell.outputs[-1].text += output.text  # where a stream breaks is chance
                 elif _WIDGET not in output.get("data", {}):  # a widget needs a live kernel
@@ -118,7 +118,15 @@ class Notebook:
                         output.execution_count = count
                     cell.outputs.append(output)
         text = nbformat.writes(tidy).replace(str(out), "results")
-        return nbformat.reads(text, as_version=4), warnings
+        return nbformat.reads(text, as_version=4)
+
+
+def check_names(parameters: dict[str, str], notebooks: list[Notebook]) -> None:
+    """papermill would only warn of a misspelt parameter, and then run with the default."""
+    known = sorted({"parser", "quick"}.union(*(n.defaults for n in notebooks)) - {"out"})
+    for name in parameters:
+        if name not in known:
+            raise unknown("parameter", name, known)
 
 
 def _tagged(cell: NotebookNode, tag: str) -> bool:

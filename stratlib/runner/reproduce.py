@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from tqdm import tqdm
 
 from stratlib.files import content_key
 from stratlib.report.run import HOME, records, results_folder
 from stratlib.runner import NotebookError
-from stratlib.runner.notebook import Notebook, unknown
+from stratlib.runner.notebook import Notebook, check_names, unknown
 from stratlib.runner.results import check_writable, publish, publishing, staging
 
 PAPER = range(1, 8)  # notebook 0 tunes, and runs only when named
@@ -40,23 +41,20 @@ def reproduce(
 ) -> None:
     """Run every notebook, `jobs` at a time. One that fails leaves its earlier results whole."""
     notebooks = [Notebook(path) for path in paths]
-    known = sorted({"parser", "quick"}.union(*(n.defaults for n in notebooks)) - {"out"})
-    for name in parameters:
-        if name not in known:
-            raise unknown("parameter", name, known)
+    check_names(parameters, notebooks)
     changes = {notebook: notebook.changes(parameters) for notebook in notebooks}
     out = out or (HOME if (HOME / "pyproject.toml").exists() else Path("results"))
     check_writable(out)
 
     def attempt(notebook: Notebook) -> bool:
-        print(f"{notebook.name}: running", flush=True)
+        tqdm.write(f"{notebook.name}: running")
         start = time.monotonic()
         try:
             folder = _run(notebook, changes[notebook], out)
         except NotebookError as error:
-            print(f"{notebook.name}: failed. {error}", file=sys.stderr, flush=True)
+            tqdm.write(f"{notebook.name}: failed. {error}", sys.stderr)
             return False
-        print(f"{notebook.name}: {time.monotonic() - start:.0f} s, results in {folder}", flush=True)
+        tqdm.write(f"{notebook.name}: {time.monotonic() - start:.0f} s, results in {folder}")
         return True
 
     succeeded: dict[Notebook, bool] = {}
@@ -75,8 +73,7 @@ def reproduce(
 
 def _run(notebook: Notebook, changes: dict[str, Any], out: Path) -> Path:
     with staging() as stage:
-        executed, warnings = notebook.execute(changes, stage)
-        sys.stderr.writelines(f"{notebook.name}: {text.rstrip()}\n" for text in warnings)
+        executed = notebook.execute(changes, stage)
         stand_ins = [record["stand_in"] for record in records(stage) if record["stand_in"]]
         (stage / "notebooks").mkdir(exist_ok=True)
         nbformat.write(

@@ -1,0 +1,132 @@
+"""A model from its description, checked wherever compiled code would trust it."""
+
+import inspect
+import warnings
+from importlib import metadata
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from stratlib.kernels.prepared import Prepared
+from stratlib.storage.listed import FIXED_PARAMETERS, listed_classes, may_set
+from stratlib.text.word_space import as_space
+from stratlib.tree import Tree
+
+
+class Reader:
+    """The inverse of `Writer`."""
+
+    def __init__(self, archive: ZipFile, spaces: dict[str, dict]) -> None:
+        self._archive = archive
+        self._unread = {entry.filename: entry for entry in archive.infolist()}
+        self._estimators: list[tuple[Any, int]] = []  # each with how many it unfolds to
+        self._unfolded = 0
+        self._spaces = {key: self._space(**space) for key, space in spaces.items()}
+
+    def read(self, value: Any) -> Any:
+        match value:
+            case list():
+                return [self.read(item) if type(item) in (list, dict) else item for item in value]
+            case None | bool() | int() | float() | str():
+                return value
+            case {"type": "tuple", "items": items}:
+                return tuple(self.read(items))
+            case {"type": "set", "items": items}:
+                return frozenset(self.read(items))
+            case {"type": "dict", "keys": keys, "values": values}:
+                return dict(zip(self.read(keys), self.read(values), strict=True))
+            case {"type": "tree", "brackets": brackets}:
+                return Tree.parse(brackets)
+            case {"type": "prepared", "rows": rows}:
+                return Prepared(self.read(rows))
+            case {"type": "objects", "shape": shape, "items": items}:
+                return np.fromiter(self.read(items), object).reshape(shape)
+            case {"type": "array", "number": number, "dtype": str(dtype), "shape": shape}:
+                if np.dtype(dtype).kind not in "biufSU":
+                    raise ValueError(f"an array has the type {dtype!r}")
+                content = self._archive.read(self._unread.pop(f"arrays/{number}"))
+                return np.frombuffer(content, dtype).copy().reshape(shape, order=value["order"])
+            case {"type": "frame", "parts": parts}:
+                return pd.DataFrame(*self.read(parts))
+            case {"type": "random_state", "state": state}:
+                return _random_state(self.read(state))
+            case {"type": "number_type", "name": str(name)}:
+                return np.dtype(name).type
+            case {"type": "csr_array" | "csr_matrix" as kind, "shape": shape, "parts": parts}:
+                return _sparse(kind, shape, *self.read(parts))
+            case {"type": "space", "key": key}:
+                return self._spaces[key]
+            case {"type": "same", "as": number}:
+                estimator, size = self._estimators[number]
+                self._unfolded += size
+                if self._unfolded > 100 * len(self._estimators) + 10_000:
+                    raise ValueError("its parts repeat each other beyond reason")
+                return estimator
+            case {"type": "estimator", "class": name} if name in listed_classes():
+                return self._estimator(listed_classes()[name], value)
+        raise ValueError(f"it holds an unknown kind of part, {value.get('class', value['type'])!r}")
+
+    def _space(self, words: list[str], vectors: dict) -> Any:
+        matrix = self.read(vectors)
+        if matrix.ndim != 2 or len(matrix) != len(words) or matrix.dtype.kind != "f":
+            raise ValueError("its words and their vectors do not match")
+        return as_space(words, matrix)
+
+    def _estimator(self, kind: type, description: dict) -> Any:
+        before, self._unfolded = self._unfolded, self._unfolded + 1
+        # A release of scikit-learn may drop a parameter; what was learnt stays valid.
+        accepted = inspect.signature(kind).parameters
+        parameters = description["parameters"] | FIXED_PARAMETERS
+        estimator = kind(**{n: self.read(v) for n, v in parameters.items() if n in accepted})
+        for name, value in description["state"].items():
+            if name in accepted or not may_set(kind, name):
+                raise ValueError(f"it would replace {kind.__name__}.{name}")
+            setattr(estimator, name, self.read(value))
+        if hasattr(estimator, "support_vectors_"):
+            _check_support(estimator)
+        if "version" in description:
+            _compare_versions(estimator, description["version"])
+        self._estimators.append((estimator, self._unfolded - before))
+        return estimator
+
+
+def _sparse(kind: str, shape: list, data: np.ndarray, columns: np.ndarray, ends: np.ndarray) -> Any:
+    matrix = getattr(sparse, kind)((data, columns, ends), tuple(shape))
+    matrix.check_format(full_check=True)
+    if (np.diff(matrix.indptr) < 0).any():  # which SciPy skips when the last row ends at 0
+        raise ValueError("the rows of a sparse matrix are out of order")
+    return matrix
+
+
+def _random_state(state: tuple) -> np.random.RandomState:
+    if not 0 <= state[2] <= len(state[1]) == 624:
+        raise ValueError("the state of a random generator is out of range")
+    random = np.random.RandomState(0)
+    random.set_state(state)
+    return random
+
+
+def _check_support(machine: Any) -> None:
+    shape = (len(machine.support_vectors_),)
+    norms = getattr(machine, "support_norms_", machine.support_)
+    if {machine.dual_coef_.shape[1:], machine.support_.shape, norms.shape} != {shape}:
+        raise ValueError("its support vectors and their weights do not match")
+
+
+def _compare_versions(transformer: Any, saved: str) -> None:
+    """Only spaCy names its model without loading it, and reading a file must start no download."""
+    library, _, model = saved.partition(",")
+    library = library.split()[0]
+    try:
+        if getattr(transformer, "parser", None) == "spacy":
+            found = transformer.version()
+        else:
+            found = f"{library} {metadata.version(library)},{model}"
+    except (ImportError, OSError) as error:
+        warnings.warn(f"the model was trained with {saved}, but: {error}", stacklevel=1)
+        return
+    if found != saved:
+        warnings.warn(f"the model was trained with {saved}, and here has {found}", stacklevel=1)

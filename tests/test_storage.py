@@ -1,0 +1,226 @@
+import subprocess
+import sys
+import zipfile
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.model_selection import StratifiedKFold
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import MaxAbsScaler
+from sklearn.svm import LinearSVC
+
+from stratlib import (
+    KernelPA,
+    KernelSVC,
+    LinearPA,
+    NystroemFeatures,
+    StratifiedClassifier,
+    Tree,
+    kernels,
+    load,
+    save,
+)
+from stratlib.cli import main
+from stratlib.runner.predict import predictions
+from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees, TweetNormalizer
+from stratlib.text.word_space import as_space
+
+VERSION_1 = Path(__file__).with_name("version-1.stratlib")
+NOUNS = {"cat": "pet", "dog": "pet", "oak": "tree", "elm": "tree", "sun": "=1+1", "moon": "=1+1"}
+SPACE = as_space(list(NOUNS), np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32))
+EXAMPLES = pd.DataFrame(
+    [
+        (f"the {adjective} {noun}", Tree("NP", [Tree("A", [adjective]), Tree("N", [noun])]), label)
+        for adjective in ["old", "big", "red", "(odd)"]
+        for noun, label in NOUNS.items()
+    ],
+    columns=["text", "tree", "label"],
+)
+TEXTS, LABELS = EXAMPLES.text, EXAMPLES.label
+VECTORS = kernels.RBFKernel().on(AdditiveVectors(SPACE))
+TREES = kernels.SmoothedPartialTreeKernel(SPACE).on("tree")
+
+
+def online_cascade():
+    kernel = kernels.LinearKernel().on(BagOfWords()) + 2 * TREES * VECTORS
+    levels = [LinearPA(features=BagOfWords()), KernelPA(kernel, budget=12)]
+    return StratifiedClassifier(levels, margins=1, train_on="online")
+
+
+def automatic_cascade():
+    levels = [make_pipeline(BagOfWords(), LinearSVC()), KernelSVC(VECTORS + TREES)]
+    return StratifiedClassifier(levels, cv=StratifiedKFold(2))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.stratlib"
+
+
+def reloaded(model, path):
+    save(model, path)
+    return load(path)
+
+
+def rewrite(path, change=str, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    entries["model.json"] = change(entries["model.json"].decode())
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression()],
+        [make_union(CountVectorizer(), BagOfWords()), MaxAbsScaler(), RidgeClassifier()],
+        [HashingVectorizer(n_features=64), SGDClassifier(random_state=np.random.RandomState(0))],
+        [TweetNormalizer(), CountVectorizer(stop_words=["the"]), MultinomialNB()],
+        [NystroemFeatures(VECTORS, 5), LinearSVC()],
+        [KernelSVC(kernels.PolynomialKernel().on(BagOfWords()), class_weight={"pet": 2})],
+        [KernelSVC(kernels.SubsequenceKernel(2) + kernels.NGramKernel(2))],
+    ],
+    ids=lambda steps: type(steps[0]).__name__,
+)
+def test_scores_survive_to_the_last_bit(steps, path):
+    model = make_pipeline(*steps).fit(TEXTS, LABELS)
+    method = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
+    assert np.array_equal(*(getattr(m, method)(TEXTS) for m in (model, reloaded(model, path))))
+
+
+def test_a_loaded_cascade_moves_along_its_frontier_and_shares_one_space(path):
+    model = automatic_cascade().fit(EXAMPLES, LABELS)
+    loaded = reloaded(model, path)
+    pd.testing.assert_frame_equal(loaded.frontier_, model.frontier_)
+    for point in model.frontier_.index:
+        scores = (m.move_to(point).decision_function(EXAMPLES) for m in (model, loaded))
+        assert np.array_equal(*scores)
+    assert loaded.levels[1].kernel.k2.space is loaded.levels_[1][0].kernel_.k1.features_.space
+    assert path.read_bytes().count(SPACE.vectors.tobytes()) == 1
+    assert clone(loaded).fit(EXAMPLES, LABELS).frontier_.equals(model.frontier_)
+
+
+def test_learning_goes_on_after_loading(path):
+    model = online_cascade().partial_fit(EXAMPLES[:9], LABELS[:9])
+    models = model, reloaded(model, path)
+    scores = (m.partial_fit(EXAMPLES[9:], LABELS[9:]).decision_function(EXAMPLES) for m in models)
+    np.testing.assert_allclose(*scores, rtol=1e-6)
+
+
+@pytest.mark.parametrize("labels", [LABELS == "pet", LABELS.str.len(), LABELS.to_numpy(str)])
+def test_labels_keep_their_type(labels, path):
+    model = LinearPA(features=BagOfWords()).fit(TEXTS, labels)
+    assert reloaded(model, path).predict(TEXTS).dtype == model.predict(TEXTS).dtype
+
+
+def test_a_file_of_version_1_still_opens_and_learns():
+    automatic, online, scores = load(VERSION_1)
+    online.partial_fit(EXAMPLES[9:], LABELS[9:])
+    for model, expected in zip([automatic, online], scores, strict=True):
+        np.testing.assert_allclose(model.decision_function(EXAMPLES), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (RandomForestClassifier(), r"cannot save RandomForestClassifier, at Pipeline.steps\[0\]"),
+        (CountVectorizer(tokenizer=str.split), "cannot save split, at .*tokenizer"),
+        (CountVectorizer(input="filename"), "unless its input is 'content'"),
+    ],
+)
+def test_other_parts_are_refused_by_name_and_the_old_file_stays(part, message, path):
+    path.write_text("earlier")
+    with pytest.raises(TypeError, match=message):
+        save(make_pipeline(part), path)
+    assert path.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 2', "has format 2.*upgrade stratlib"),
+        ('"class": "LinearPA"', '"class": "Popen"', "unknown kind of part, 'Popen'"),
+        ('"seen_"', '"predict"', "would replace LinearPA.predict"),
+        ('"<f8"', '"|O"', "an array has the type"),
+        ('"shape": [6, 4]', '"shape": [4, 6]', "words and their vectors do not match"),
+        ('"shape": [6, 4]', '"shape": [60000000000, 4]', "cannot reshape"),
+        ("(NP (A", "(NP ((A", r"'\)' missing"),
+        (
+            '"support_norms_": ',
+            '"support_norms_": {"type": "objects", "shape": [0], "items": []}, "x": ',
+            "weights do not match",
+        ),
+        ('"number": 1,', '"number": 0,', "damaged"),
+    ],
+)
+def test_an_altered_file_is_refused(old, new, message, path):
+    save(online_cascade().fit(EXAMPLES, LABELS), path)
+    rewrite(path, lambda text: text.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        load(path)
+
+
+def test_a_file_cannot_unfold_to_more_than_its_size(path):
+    kernel = kernels.LinearKernel()
+    for _ in range(40):
+        kernel = kernel + kernel
+    with pytest.raises(ValueError, match="repeat each other"):
+        reloaded(kernel, path)
+    rewrite(path, compression=zipfile.ZIP_DEFLATED)
+    with pytest.raises(ValueError, match="compressed"):
+        load(path)
+
+
+def test_a_file_cannot_turn_on_a_pickle_cache(path):
+    save(make_pipeline(BagOfWords()), path)
+    rewrite(path, lambda text: text.replace('"memory": null', '"memory": "cache"'))
+    assert b'"cache"' in path.read_bytes() and load(path).memory is None
+
+
+@given(st.floats(0, 1, exclude_max=True), st.booleans())
+def test_damage_is_reported_or_harmless(tmp_path_factory, where, cut):
+    content, path = bytearray(VERSION_1.read_bytes()), tmp_path_factory.getbasetemp() / "damaged"
+    position = int(where * len(content))
+    content[position] ^= 0x55
+    path.write_bytes(content[:position] if cut else content)
+    try:
+        scores = load(path)[2]
+    except ValueError as error:
+        assert "damaged" in str(error)
+    else:
+        assert np.array_equal(scores, load(VERSION_1)[2])
+
+
+def test_another_version_of_the_parser_is_a_warning(path):
+    save(DependencyTrees(), path)
+    rewrite(path, lambda text: text.replace("en_core_web_sm 3", "en_core_web_sm 2"))
+    with pytest.warns(UserWarning, match="trained with .*sm 2.*here has .*sm 3"):
+        load(path)
+
+
+def test_predict_gives_the_same_answers_in_a_new_process(path, tmp_path):
+    model, file = online_cascade().fit(EXAMPLES, LABELS), tmp_path / "new.csv"
+    save(model, path)
+    EXAMPLES.assign(label="").to_csv(file, index=False)
+    command = [sys.executable, "-m", "stratlib", "predict", path, file]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    expected = model.trace(EXAMPLES)[["prediction", "level"]].replace("=1+1", "'=1+1")
+    assert pd.read_csv(StringIO(printed)).equals(EXAMPLES[["text"]].join(expected))
+    assert "".join(predictions(path, file, rows=5)) == printed
+
+    TEXTS.to_csv(file, index=False)
+    result = CliRunner().invoke(main, ["predict", str(path), str(file)])
+    assert result.exit_code == 1 and "no column 'tree'" in result.stderr
