@@ -4,7 +4,7 @@ Training, prediction and the search for margins all go through `route`. They dif
 a level does with the examples that reach it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ def confidence(scores: np.ndarray, gate: str) -> np.ndarray:
 
 
 def route(
-    score: Scorer, shape: tuple[int, int], margins: Sequence[float], gate: str
+    score: Scorer, shape: tuple[int, int], margins: Iterable[float], gate: str
 ) -> list[Visit]:
     """Take examples through the levels until each is past a margin, or at the last level."""
     rows, latest = np.arange(shape[0]), np.full(shape, np.nan)

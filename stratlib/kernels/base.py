@@ -35,6 +35,7 @@ class Kernel(BaseEstimator):
 
     normalize: bool
     features: Any
+    features_: Any
     _price = 1e4  # nominal microseconds to compare two full blocks
 
     def _rows(self, X: Any) -> Rows:
@@ -77,7 +78,7 @@ class Kernel(BaseEstimator):
         if not (isinstance(features, str) or hasattr(features, "transform")):
             raise TypeError(f".on() takes a transformer or a column's name, got {features!r}")
         kernel = copy(self)
-        vars(kernel).pop("features_", None)
+        kernel.__dict__.pop("features_", None)
         kernel.features = features if self.features is None else (features, self.features)
         return kernel
 
@@ -114,9 +115,9 @@ class Kernel(BaseEstimator):
         """Transform and check examples once, for any number of calls to `gram` and `dot`."""
         return Prepared(self._read(X, None, "apply"))
 
-    def gram(self, A: Prepared, B: Prepared | None = None) -> np.ndarray:
+    def gram(self, A: Prepared, B: Prepared | None = None, dtype: type = float) -> np.ndarray:
         """The Gram matrix of prepared examples."""
-        gram = np.empty((len(A), len(A if B is None else B)))
+        gram: np.ndarray = np.empty((len(A), len(A if B is None else B)), dtype)
         for rows, columns, values in self.tiles(A, B):
             gram[rows, columns] = values
             if B is None and rows != columns:

@@ -23,6 +23,12 @@ class StoredKernel(Kernel):
         self.normalize = normalize
         self.features = features
 
+    @classmethod
+    def of(cls, kernel: Kernel, X: Any) -> Self:
+        """The Gram matrix of X, in the single precision that LIBSVM works in."""
+        kernel = clone(kernel)
+        return cls(kernel.gram(kernel.fit_prepare(X), dtype=np.float32))
+
     def __sklearn_clone__(self) -> Self:
         features = clone(self.features, safe=False)
         return type(self)(self.matrix, normalize=self.normalize, features=features)

@@ -81,7 +81,7 @@ class KernelSVC(KernelMachine):
             solutions = list(run_jobs(_solve, shared, problems, "classes", where="here"))
         else:
             chunk = _WorkingSet(kernel, examples, self._capacity())
-            solutions = [chunk.solve(*p, self.tol) for p in progress(problems, "classes")]
+            solutions = [chunk.solve(p[0], p[1], self.tol) for p in progress(problems, "classes")]
         coefficients = np.array([alphas for alphas, _ in solutions])
         self.kernel_ = kernel
         self.support_ = np.flatnonzero(coefficients.any(axis=0))
