@@ -66,16 +66,28 @@ def memory_for(examples):
     return (int(examples) + 0.5) ** 2 * 8 / 2**20
 
 
-def recommend(metric, scores, costs, gain, over_guessing, linear_only):
-    """`gain` compares the cascade with the linear model; `scores` end with the cascade's."""
-    linear, cascade = (f"{scores[name]:.1f}" for name in ("words", "cascade"))
-    interval = f"95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
-    lead = f"{100 * gain.difference:+.1f} points ({interval})"
+def recommend(metric, scores, costs, compare, linear_only):
+    """`scores` end with the cascade's; `compare(a, b)` is the paired test of two models."""
+    top = scores.index[-2]
+    linear, cascade, costliest = (f"{scores[name]:.1f}" for name in ("words", "cascade", top))
+    gain, top_gain = compare("cascade", "words"), compare(top, "words")
     price = f"{costs['cascade'] / costs['words']:,.1f} times the work"
-    if over_guessing.low <= 0:
+    if compare("cascade", "guessing").low <= 0 and compare(top, "guessing").low <= 0:
         return (
             f"No model is of proven use: the cascade's {metric} of {cascade} is not clearly above "
             "that of always giving the commonest label. Check the labels, or add examples."
+        )
+    if gain.low > 0:
+        return (
+            f"Use the cascade: its {metric} on the test set is {cascade} against the linear "
+            f"model's {linear}, {_points(gain)}, for {price}. The costliest level alone scores "
+            f"{costliest}, and the cascade does {costs['cascade'] / costs[top]:.0%} of its work."
+        )
+    if top_gain.low > 0:
+        return (
+            f"Kernels help, but this cascade saves too much: the costliest level's {metric} on the "
+            f"test set is {costliest} against the linear model's {linear}, {_points(top_gain)}, "
+            f"while the cascade's is {cascade}. Try a smaller --tolerance."
         )
     if linear_only:
         return (
@@ -83,16 +95,13 @@ def recommend(metric, scores, costs, gain, over_guessing, linear_only):
             "training folds it came within the tolerance of the costliest level, so the saved "
             "model runs it alone."
         )
-    if gain.low > 0:
-        top = scores.index[-2]
-        return (
-            f"Use the cascade: its {metric} on the test set is {cascade} against the linear "
-            f"model's {linear}, {lead}, for {price}. The costliest level alone scores "
-            f"{scores[top]:.1f}, and the cascade does {costs['cascade'] / costs[top]:.0%} "
-            "of its work."
-        )
     return (
         f"The linear model is enough, on this evidence: its {metric} on the test set is {linear}. "
-        f"The training folds favoured a cascade, which is the saved model, but it scores "
-        f"{cascade}, {lead}, for {price}. A larger test set could tell them apart."
+        f"The training folds favoured a cascade, which is the saved model. It scores {cascade}, "
+        f"{_points(gain)}, for {price}. A larger test set could tell them apart."
     )
+
+
+def _points(comparison):
+    difference, low, high = (f"{100 * value:+z.1f}" for value in comparison[:3])
+    return f"{difference} points (95% interval {low} to {high})"

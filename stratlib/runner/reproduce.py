@@ -17,7 +17,7 @@ from stratlib.runner.notebook import Notebook, check_names, unknown
 from stratlib.runner.results import check_writable, publish, publishing, staging
 
 PAPER = range(1, 8)  # notebook 0 tunes, and runs only when named
-TIMED = (8, 14)  # these report seconds, so nothing runs beside them
+TIMED = (8, 10, 14)  # these report seconds, so nothing runs beside them
 
 
 def choose(folder: Path, names: tuple[str, ...], everything: bool) -> list[Path]:
