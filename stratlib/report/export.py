@@ -33,7 +33,7 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table.isetitem(position, table.iloc[:, position].astype(object).map(_not_a_formula))
-    return table.to_csv(index=False, header=header, float_format="%.6g", lineterminator="\n")
+    return table.to_csv(index=False, header=header, float_format=_number, lineterminator="\n")
 
 
 def to_latex(table: pd.DataFrame, digits: int = 3, note: str | None = None) -> str:
@@ -56,6 +56,11 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
         names = [" ".join(map(str, parts)).strip() for parts in table.columns]
         table = table.set_axis(names, axis=1)
     return table
+
+
+def _number(value: float) -> str:
+    """Six significant digits, which hides rounding noise; a large count keeps all of its own."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
 
 
 def _not_a_formula(value: Any) -> Any:

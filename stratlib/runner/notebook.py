@@ -1,8 +1,10 @@
 """One notebook: its parameters, its execution on this interpreter, and a tidy copy of it."""
 
 import ast
+import logging
 import os
 import sys
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,6 +21,7 @@ from tqdm import tqdm
 from stratlib.runner import NotebookError
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+logging.getLogger("papermill").setLevel(logging.CRITICAL)  # each failure is reported once, here
 
 
 def unknown(kind: str, name: str, known: list[str]) -> NotebookError:
@@ -31,6 +34,7 @@ class Notebook:
     def __init__(self, path: Path) -> None:
         self.path, self.name, self.source = path, path.stem, path.read_text("utf-8")
         self._kernel: AsyncKernelManager | None = None
+        self._stopped = False
         cells = [cell for cell in self._read().cells if _tagged(cell, "parameters")]
         try:
             (cell,) = cells
@@ -80,6 +84,7 @@ class Notebook:
                 language="python",
                 progress_bar=watched and {"desc": self.name, "leave": False},
                 kernel_manager_class=ThisInterpreter,
+                on_cell_start=self._check_not_stopped,
             )
         except papermill.PapermillExecutionError as error:
             line = error.source.strip().partition("\n")[0][:60]
@@ -87,13 +92,19 @@ class Notebook:
                 f"{error.ename}: {error.evalue}\n(in {self.name}, in the cell that starts `{line}`)"
             ) from None
         except DeadKernelError:
-            raise NotebookError(f"{self.name}: Python died, perhaps out of memory.") from None
+            self._check_not_stopped()
+            raise NotebookError("Python died, perhaps out of memory.") from None
         return self._tidy(executed, parameters, out)
 
     def stop(self) -> None:
         """End the execution, from another thread."""
+        self._stopped = True
         with suppress(AttributeError):  # no process is running
             self._kernel.provisioner.process.kill()  # type: ignore[union-attr]
+
+    def _check_not_stopped(self, **cell: Any) -> None:
+        if self._stopped:
+            raise CancelledError
 
     def _read(self) -> NotebookNode:
         return nbformat.reads(self.source, as_version=4)
