@@ -14,6 +14,7 @@ _HOMES = {
     "Tree": "tree",
     "build_word_space": "text",
     "count_costs": "costs",
+    "explain": "report.explanation",
     "load": "storage",
     "read_examples": "datasets",
     "save": "storage",

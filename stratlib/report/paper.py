@@ -66,6 +66,17 @@ def predictions(results: pd.DataFrame, truth: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def plot_figure(points: pd.DataFrame, score_name: str) -> Any:
+    """`curves` as a figure two columns wide, with a panel for each learner."""
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(1, points.learner.nunique(), figsize=(7, 3.1), squeeze=False)
+    for ax, (_, own) in zip(axes.flat, points.groupby("learner", sort=False), strict=True):
+        plot_curves(own, score_name, ax)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
 def plot_curves(points: pd.DataFrame, score_name: str, ax: Any = None) -> Any:
     """One learner's rows of `curves`: score against saving, with each point's margin."""
     from matplotlib import pyplot

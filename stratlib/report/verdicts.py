@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from stratlib.report.experiments import RULES, Setting, Task, pick
 from stratlib.report.statistics import paired_test
@@ -85,15 +86,32 @@ class Verdicts:
         sign, test = self._compare(cascade, cascade.monolithic(), rule)
         self.add(5, f"{_name(cascade)} with {rule} beats its last level alone", sign > 0, **test)
 
-    def best_rule(self, cascades: list[Setting], claimed: list[str]) -> None:
-        """Claim 6: over the cascades, the best claimed rule against the best of the others."""
+    def best_rule(self, settings: list[Setting], learner: str, claimed: list[str]) -> None:
+        """Claim 6: over a learner's cascades, the best claimed rule against the best other."""
+        cascades = [s for s in settings if s.learner == learner and s != s.monolithic()]
         rows = {rule: [pick(self.results, s, rule) for s in cascades] for rule in RULES}
         means = pd.Series({rule: np.mean([row.score for row in rows[rule]]) for rule in RULES})
         rules = means[claimed].idxmax(), means.drop(claimed).idxmax()
         sign, test = self._test(*(np.vstack([row.predictions for row in rows[r]]) for r in rules))
-        statement = f"{cascades[0].learner.upper()}: {' or '.join(claimed)} is the best rule"
+        statement = f"{learner.upper()}: {' or '.join(claimed)} is the best rule"
         evidence = ", ".join(f"{rule} {mean:.3g}" for rule, mean in means.items())
         self.add(6, statement, sign > 0, evidence, **test)
+
+    def saves_less_than(self, on_questions: pd.DataFrame, cascade: Setting) -> None:
+        """Claim 7. The test sets differ, so this test cannot be paired."""
+        savings = []
+        for results in (self.results, on_questions):
+            ours, alone = (pick(results, s).evaluations for s in (cascade, cascade.monolithic()))
+            savings.append(100 * (1 - ours / alone))
+        test = stats.ttest_ind(*savings, equal_var=False)
+        held = test.statistic < 0 and test.pvalue < LEVEL
+        evidence = "{:.1f}% saved against {:.1f}%".format(*map(np.mean, savings))
+        statement = f"{_name(cascade)} saves less on tweets than on questions"
+        self.add(7, statement, held, evidence, p_value=test.pvalue)
+
+    def summary(self) -> str:
+        by_claim = (self.table.verdict == "held").groupby(self.table.claim)
+        return "\n".join(f"Claim {n}: held in {h.sum()} of {len(h)} tests." for n, h in by_claim)
 
 
 def _name(setting: Setting) -> str:
