@@ -1,8 +1,10 @@
 """A user's examples, from any supported format to a DataFrame."""
 
 import re
-from collections.abc import Iterator
-from itertools import batched
+import unicodedata
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import batched, islice
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
@@ -43,28 +45,33 @@ _SUFFIXES = {
     ".ptb": "penn",
 }
 _UNREAD = (".xls", ".ods", ".parquet", ".pkl", ".tar", ".tgz", ".zst", ".docx", ".pdf")
-_FIRST_LINES = {
+_LOOKS = {
     "semeval": formats.SEMEVAL.pattern,
-    "svmlight": r"\S*\s*+\|BT\||[-+]?\d+(\s++\w+:[-+.\de]+)++\s*+(#|\||$)",
-    "kelp": r"[^|]*\|B[A-Z]+[:|]",
-    "conllu": r"# ?(newdoc|sent_id|global\.columns|\w+ =)|1(-\d+)?(\t[^\t]*){9}$",
-    "jsonl": r'\{\s*"',
+    "svmlight": r"[^\s|]*+\s*+\|BT\||[-+]?\d++(\s++\w++:[-+.\de]++)++\s*+(#|\||$)",
+    "kelp": r"[^|]*+\|B[A-Z]++[:|]",
+    "conllu": r"# ?(newdoc|sent_id|global\.columns|\w++ =)|[-.\d]++(\t[^\t]*+){9}$",
+    "jsonl": r'\{\s*+"',
     "trec": formats.TREC.pattern,
-    "penn": r"([^\s(]++\s++)?\(([^\s()]*+\s*+\(|[A-Z]*$)",
-    "csv": r'(?i)[^\t]*\t|(.*[,;])?"?text"?([,;]|$)',
+    "penn": r"([^\s(]++\s++)?\(([^\s()]*+\s*+\(|[A-Z]*+$)",
+    "csv": r"(?i)[^\t]*+\t|(?=.*[,;])(?=.*\btext\b)(?=.*\blabel\b)",
 }
 
 
-def _format(source: Source, columns_named: bool) -> str:
+def _format(source: Source, text_named: bool) -> str:
     if source.suffix in _SUFFIXES:
         return _SUFFIXES[source.suffix]
     if source.suffix in _UNREAD:
         raise ValueError(f"{source.suffix} files are not supported: save the examples as CSV")
-    first = next(source.filled_lines(), "").strip()
+    top = [line.strip() for line in islice(source.filled_lines(), 20)] or [""]
     if source.suffix == ".tsv":
-        return "semeval" if formats.SEMEVAL.match(first) and not columns_named else "tsv"
-    found = (name for name, pattern in _FIRST_LINES.items() if re.match(pattern, first))
-    return next(found, "csv" if columns_named else "text")
+        return "semeval" if formats.SEMEVAL.match(top[0]) and not text_named else "tsv"
+    for name, pattern in _LOOKS.items():
+        # A damaged first line should give an error, not turn the file into plain text.
+        matches = [bool(re.match(pattern, line)) for line in top]
+        if matches[0] or 2 * sum(matches) >= len(top):
+            source.hint = f" (the file looks like {name}; if it is not, set the `format` option)"
+            return name
+    return "csv" if text_named else "text"
 
 
 def _words(tree: Tree) -> str:
@@ -82,7 +89,7 @@ def _cell(record: dict[str, Any], name: str) -> str:
     if not isinstance(value, str):
         found = "missing" if value is None else f"a {type(value).__name__}, not a string"
         raise ValueError(f"{name!r} is {found}")
-    return value.strip()
+    return unicodedata.normalize("NFC", value).replace("\xa0", " ").strip()
 
 
 def _records(
@@ -163,4 +170,14 @@ def read_examples(
     frames = list(progress(iter_examples(path, text, label, encoding, format), "Reading"))
     frame = pd.concat(frames, ignore_index=True)
     frame.attrs = {"dropped": dict(frames[-1].attrs["dropped"])}
+    if "label" in frame:
+        _warn_of_lookalikes(frame.label.unique())
     return frame
+
+
+def _warn_of_lookalikes(labels: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for label in labels:
+        plain = re.sub(r"^\+(?=\d)|\.0*$", "", unicodedata.normalize("NFKC", label).casefold())
+        if (other := seen.setdefault(plain, label)) != label:
+            warnings.warn(f"{other!r} and {label!r} count as two classes", stacklevel=3)

@@ -11,6 +11,7 @@ import numpy as np
 
 from stratlib.datasets.source import Source, check_length
 from stratlib.datasets.tables import Records, column_name
+from stratlib.text.dependency import LAYOUTS, tree_from_conllu
 from stratlib.tree import Tree
 
 TREC = re.compile(r"\s*([A-Z]+):([a-z]+)\s(.*)")
@@ -60,7 +61,7 @@ def read_semeval(source: Source) -> Records:
 def _label(field: str) -> dict[str, Any]:
     if len(field.split()) > 1:
         raise ValueError(f"expected one label, got {field.strip()[:80]!r}")
-    return {"label": field} if field.strip() else {}
+    return {"label": field.strip()} if field.strip() else {}
 
 
 def read_penn(source: Source) -> Records:
@@ -175,26 +176,24 @@ def _sentences(source: Source) -> Iterator[tuple[int, Any]]:
 
 def read_conllu(source: Source, label: str) -> Records:
     """An example is a sentence, or a document whose first sentence alone carries the label."""
-    from stratlib.text.dependency import tree_from_conllu
-
-    def example() -> dict[str, Any]:
-        source.line = first_line
-        trees = {layout: tree_from_conllu(group, layout) for layout in ("grct", "lct", "loct")}
-        return {**first_comments, "text": " ".join(map(_sentence_text, group)), **trees}
-
     group: list = []
-    first_line, first_comments, document = 0, {}, False
-    for line, sentence in _sentences(source):
-        comments = {column_name(name): value for name, value in sentence.metadata.items()}
+    labels: dict[str, Any] = {}
+    start, size, document = 0, 0, False
+    for line, sentence in chain(_sentences(source), [(0, None)]):
+        metadata = {} if sentence is None else sentence.metadata
+        comments = {column_name(name): value for name, value in metadata.items()}
         opens = any(name.startswith("newdoc") for name in comments)
-        if opens or label in comments or not document:
+        if sentence is None or opens or label in comments or not document:
             if group:
-                yield example()
-            group, first_line, first_comments = [], line, comments
-            document = opens and label in comments
-        group.append(sentence)
-    if group:
-        yield example()
+                source.line = start
+                trees = {layout: tree_from_conllu(group, layout) for layout in LAYOUTS}
+                yield {"text": " ".join(map(_sentence_text, group)), **labels, **trees}
+            labels = {label: comments[label]} if label in comments else {}
+            group, start, size, document = [], line, 0, opens and bool(labels)
+        if sentence is not None:
+            group.append(sentence)
+            size += len(_sentence_text(sentence)) + 1
+            check_length(size)
 
 
 def _sentence_text(sentence: Any) -> str:

@@ -50,6 +50,7 @@ class Source:
         self._opener = _OPENERS.get(name.suffix, open)
         self.suffix = Path(name.stem).suffix if name.suffix in _OPENERS else name.suffix
         self.line = 0
+        self.hint = ""  # follows the cause in an error
         self.dropped: Counter[str] = Counter()
 
     def open(self) -> IO[bytes]:
@@ -67,7 +68,7 @@ class Source:
 
     def filled_lines(self) -> Iterator[str]:
         """The lines that are not blank, without their ends."""
-        return (text.rstrip("\n") for text in self if not text.isspace() and text)
+        return (text.rstrip("\n") for text in self if text.strip())
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
@@ -80,10 +81,10 @@ class Source:
             problem = str(error)
             if isinstance(error, UnicodeError):
                 problem = (
-                    f"this is not {self.encoding} text. Save it as UTF-8, or set the `encoding` "
-                    "option, such as to cp1252 or utf-16"
+                    f"this is not {self.encoding} text, or it holds a NUL. Save it as UTF-8, or "
+                    "set the `encoding` option, for example to cp1252 or utf-16"
                 )
             elif not isinstance(error, ValueError):
                 problem = f"the file is damaged, or not what its name says ({error})"
             place = f", line {self.line}" if self.line else ""
-            raise ValueError(f"{self.path}{place}: {problem}") from None
+            raise ValueError(f"{self.path}{place}: {problem}{self.hint}") from None

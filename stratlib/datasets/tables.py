@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from stratlib.datasets.source import MAX_CHARACTERS, Source
@@ -29,43 +29,43 @@ def _is_header(cells: list[str], text: str | None) -> bool:
     return any(column_name(cell) in wanted for cell in cells)
 
 
-def _records(source: Source, rows: Iterable[list[str]], text: str | None) -> Records:
-    filled = ((source.line, row) for row in rows if any(map(str.strip, row)))
-    above: list[tuple[int, list[str]]] = []
-    for line, cells in islice(filled, _HEADER_WITHIN):
-        # A header that a full row precedes is a text that happens to read "text".
-        if _is_header(cells, text) and not _fills(above, cells):
-            names, above = [column_name(cell) for cell in cells], []
-            break
-        above.append((line, cells))
-    else:
-        if not above:
-            return
-        source.line, first = above[0]
-        if not _NUMBERED.fullmatch(text or ""):
-            raise ValueError(
-                f"no column is named {text or 'text'!r} in {str(first)[:200]}. Name the columns "
-                "with the `text` and `label` options; with no header, as column1, column2, ..."
-            )
-        names = [f"column{number + 1}" for number in range(len(first))]
+def _header(source: Source, top: list[tuple[int, list[str]]], text: str | None) -> list[str]:
+    """The column names. The header, and any title above it, are removed from `top`."""
+    for position, (source.line, cells) in enumerate(top):
+        if _is_header(cells, text):
+            width = max(2, sum(map(bool, cells)))
+            # Below several full rows, this is no header but a text that reads "text".
+            if sum(sum(map(bool, row)) >= width for _, row in top[:position]) <= 2:
+                del top[: position + 1]
+                return [column_name(cell) for cell in cells]
+    source.line, first = top[0]
+    if not _NUMBERED.fullmatch(text or ""):
+        raise ValueError(
+            f"no column is named {text or 'text'!r} in {str(first)[:200]}. Name the columns "
+            "with the `text` and `label` options; with no header, as column1, column2, ..."
+        )
+    return [f"column{number + 1}" for number in range(len(first))]
+
+
+def _records(
+    source: Source, rows: Iterable[list[str]], text: str | None, absent: str | None = None
+) -> Records:
+    # A lone "" is how a file of one column writes an empty text.
+    filled = ((source.line, row) for row in rows if any(map(str.strip, row)) or row == [""])
+    if not (top := list(islice(filled, _HEADER_WITHIN))):
+        return
+    names = _header(source, top, text)
     while not names[-1]:
         names.pop()
     if len(set(filter(None, names))) < len(list(filter(None, names))):
         raise ValueError(f"two columns have the same name in {str(names)[:200]}")
-    for source.line, cells in chain(above, filled):
-        if any(map(str.strip, cells[len(names) :])):
-            raise ValueError(
-                f"{len(cells)} cells for {len(names)} columns: quote a text that holds the separator"
-            )
-        if [column_name(cell) for cell in cells[: len(names)]] == names and len(names) > 1:
-            continue  # the header again, where files were joined
-        cells += [""] * (len(names) - len(cells))
-        yield {name: cell for name, cell in zip(names, cells, strict=False) if name}
-
-
-def _fills(rows: list[tuple[int, list[str]]], header: list[str]) -> bool:
-    width = max(2, sum(map(bool, header)))
-    return sum(sum(map(bool, cells)) >= width for _, cells in rows) > 2
+    width = len(names)
+    for source.line, cells in chain(top, filled):
+        if any(map(str.strip, cells[width:])):
+            raise ValueError(f"more than {width} cells: quote a text that holds the separator")
+        if width > 1 and (cells == [""] or [*map(column_name, cells[:width])] == names):
+            continue  # blank, or the header again where files were joined
+        yield {name: cell for name, cell in zip_longest(names, cells, fillvalue=absent) if name}
 
 
 def _separator(source: Source, text: str | None) -> str:
@@ -82,7 +82,7 @@ def _separator(source: Source, text: str | None) -> str:
 def _is_quoted(source: Source) -> bool:
     """Spreadsheets quote the cells of a TSV; scripts seldom do, and their quotes are text."""
     try:
-        for cells in csv.reader(source, delimiter="\t", strict=True):
+        for cells in csv.reader(source, delimiter="\t", skipinitialspace=True, strict=True):
             if any("\n" in cell and "\t" in cell for cell in cells):
                 return False
     except csv.Error:
@@ -114,27 +114,36 @@ def read_delimited(source: Source, text: str | None) -> Records:
     return _records(source, _rows(source, _separator(source, text)), text)
 
 
-def _sheet_rows(source: Source) -> Iterator[list[str]]:
+def _cells(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # some programs declare too few rows
+    return (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
+
+
+def _sheet_rows(source: Source, text: str | None) -> Iterator[list[str]]:
     try:
         from openpyxl import load_workbook
     except ImportError:
         raise ImportError("reading .xlsx needs openpyxl: run `pip install openpyxl`") from None
+
+    def has_header(sheet: Any) -> bool:
+        return any(_is_header(cells, text) for cells in islice(_cells(sheet), _HEADER_WITHIN))
+
     with source.open() as file:
         content = io.BytesIO(file.read(_MAX_WORKBOOK_BYTES))
     if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > _MAX_WORKBOOK_BYTES:
         raise ValueError("the workbook unpacks to more than 500 MB: save it as CSV")
     try:
         with closing(load_workbook(content, read_only=True, data_only=True)) as book:
-            sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            sheet.reset_dimensions()  # some programs declare too few rows
-            for source.line, row in enumerate(sheet.values, 1):
-                yield ["" if cell is None else str(cell) for cell in row]
-    except (LookupError, SyntaxError, StopIteration, TypeError) as error:
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheet = next(filter(has_header, sheets), sheets[0])
+            for source.line, cells in enumerate(_cells(sheet), 1):
+                yield cells if any(cells) else []
+    except (LookupError, SyntaxError, TypeError) as error:
         raise ValueError(f"this is not a readable Excel workbook ({error})") from None
 
 
 def read_xlsx(source: Source, text: str | None) -> Records:
-    return _records(source, _sheet_rows(source), text)
+    return _records(source, _sheet_rows(source, text), text, absent="")
 
 
 def read_jsonl(source: Source, text: str | None) -> Records:

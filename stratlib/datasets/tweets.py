@@ -48,8 +48,8 @@ def unlabelled_tweets() -> list[str]:
 
 
 def _semeval_folder() -> Path | None:
-    for root in filter(None, (os.environ.get("STRATLIB_DATA"), cache_folder())):
-        folder = Path(root) / "semeval2013"
+    for root in (Path(os.environ.get("STRATLIB_DATA") or cache_folder()), cache_folder()):
+        folder = root / "semeval2013"
         if all((folder / name).is_file() for name in _SEMEVAL_FILES):
             return folder
     return None
@@ -104,8 +104,7 @@ def _stand_in() -> tuple[pd.DataFrame, pd.DataFrame]:
     tweets = pd.DataFrame(rows, columns=["text", "label"]).sample(frac=1, random_state=0)
 
     def cleaned(side: pd.DataFrame) -> pd.DataFrame:
-        wording = side.text.map(_wording)
-        return _without(side, no_words=wording == "", repeated_text=wording.duplicated())
+        return _without(side, repeated_text=side.text.map(_wording).duplicated())
 
     held_out = tweets.text.map(_held_out)
     return cleaned(tweets[~held_out]), cleaned(tweets[held_out])

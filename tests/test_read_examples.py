@@ -1,0 +1,278 @@
+import bz2
+import gzip
+import json
+import lzma
+import tracemalloc
+import zipfile
+
+import conllu
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stratlib import Tree, read_examples
+from stratlib.datasets import iter_examples
+from stratlib.datasets.source import MAX_CHARACTERS
+
+ROWS = [["Café, bon", "pos"], ["NA", "null"], ['a "b"\nc', "007"]]
+CSV = 'text,label\n"Café, bon",pos\nNA,null\n"a ""b""\nc",007\n'
+CONLLU = """\
+# label = a
+# text = Don't go
+1-2\tDon't\t_\t_\t_\t_\t_\t_\t_\t_
+1\tDo\tdo\tAUX\tVBP\t_\t3\taux\t_\t_
+2\tn't\t_\tPART\t_\t_\t3\tadvmod\t_\t_
+3\tgo\tgo\tVERB\tVB\t_\t0\troot\t_\t_
+3.1\tgo\tgo\tVERB\tVB\t_\t_\t_\t3:conj\t_
+
+# label = b
+1\tStop\tstop\tVERB\tVB\t_\t0\troot\t_\t_
+"""
+# For each format: a file, and its texts and labels.
+SAMPLES = {
+    "csv": (CSV, ROWS),
+    "tsv": ('label\ttext\na\t"Hi" she said\nb\t"open\n', [['"Hi" she said', "a"], ['"open', "b"]]),
+    "jsonl": (
+        '{"Text": "x", "label": 1}\n\n{"text": 7, "label": true}',
+        [["x", "1"], ["7", "true"]],
+    ),
+    "trec": ("NUM:date When ?\nHUM:ind Who ?\n", [["When ?", "NUM"], ["Who ?", "HUM"]]),
+    "semeval": (
+        "1\tpositive\tyes\n2\t9\tobjective\thm\n",
+        [["yes", "positive"], ["hm", "neutral"]],
+    ),
+    "conllu": (CONLLU, [["Don't go", "a"], ["Stop", "b"]]),
+    "penn": ("a (S (N x) (-NONE- *))\nb\t( (S\n  (N :\\))) )\n", [["x", "a"], [":)", "b"]]),
+    "kelp": (
+        "a |BS:q| x y |ES| |BT:t| (S(x)) |ET| |BV:bow| x::n:2 |EV| |BDV:d| 1,2 |EV|\n"
+        "b |BS:q|z|ES||BT:t|(S(z))|ET||BV:bow||EV||BDV:d|3 4|EDV|\n",
+        [["x y", "a"], ["z", "b"]],
+    ),
+    "svmlight": (
+        "+1 |BT| (S (NP x)) |BT| (T #) |ET| 1:0.5 |BV| 2:1 |EV| # note\n"
+        "# a comment\n-1 |BT| (S (NP y)) |BT| |ET| qid:3 |BV| |EV|\n",
+        [["x", "+1"], ["y", "-1"]],
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def write(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+
+    def write(name, content):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder / name
+
+    return write
+
+
+def pairs(path, **options):
+    return read_examples(path, **options)[["text", "label"]].values.tolist()
+
+
+@pytest.mark.parametrize("format", SAMPLES)
+def test_each_format_is_recognised_and_streams_the_same_rows(write, format):
+    content, expected = SAMPLES[format]
+    path = write("a.txt", "\ufeff" + content.replace("\n", "\r\n"))
+    assert pairs(path) == pairs(path, format=format) == expected
+    pieces = list(iter_examples(path, rows=1))
+    assert len(pieces) == len(expected)
+    pd.testing.assert_frame_equal(pd.concat(pieces), read_examples(path))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '\ufeffText;Label \r\n\r\nCafé, bon;pos\r\n;\r\nNA;null\r\n"a ""b""\r\nc";007\r\n;\r\n',
+        'text\tlabel\t\nCafé, bon\tpos\t\nNA\tnull\t\n"a ""b""\nc"\t007\t\n',
+        "sep=,\nMy data, 2nd export,\n\n" + CSV,
+        CSV.replace("NA,", "text,label\nNA, ").replace("\n", "\r"),
+        CSV.replace("é, ", "e\u0301,\xa0"),
+    ],
+    ids=["spreadsheet", "tabs", "title", "joined", "pasted"],
+)
+def test_a_table_as_people_save_it_equals_the_clean_one(write, content):
+    assert pairs(write("a.CSV", content)) == ROWS
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_files_are_read_and_damaged_ones_refused(write, suffix, module):
+    packed = module.compress(CSV.encode())
+    assert pairs(write(f"a.csv.{suffix}", packed)) == ROWS
+    for damaged in (packed[:-9], CSV):
+        with pytest.raises(ValueError, match="damaged"):
+            read_examples(write(f"a.csv.{suffix}", damaged))
+
+
+def test_a_zip_must_hold_one_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", CSV)
+        archive.writestr("__MACOSX/._a.csv", "")
+    assert pairs(tmp_path / "a.zip") == ROWS
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("b.csv", CSV)
+    with pytest.raises(ValueError, match="one file"):
+        read_examples(tmp_path / "a.zip")
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_header(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in [["Label", "Text"], *(row[::-1] for row in ROWS), [], [1, 2.5], ["x"]]:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert pairs(tmp_path / "a.xlsx") == [*ROWS, ["2.5", "1"], ["", "x"]]
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 5002), ("utf-16", 1)])
+def test_another_encoding_is_refused_by_line_and_read_when_named(write, encoding, line):
+    path = write("a.csv", ("text,label\n" + "x,a\n" * 5000 + "café,b\n").encode(encoding))
+    with pytest.raises(ValueError, match=f"line {line}: .*`encoding`"):
+        read_examples(path)
+    assert pairs(path, encoding=encoding)[-1] == ["café", "b"]
+
+
+def test_columns_can_be_named_or_numbered(write):
+    path = write("a.csv", "id,Review,stars\n007,good,5\n")
+    frame = read_examples(path, text="review", label="Stars")
+    assert frame.to_dict("records") == [{"text": "good", "label": "5", "id": "007"}]
+    path = write("a.tsv", "ham\thello\nspam\twin\n")
+    assert pairs(path, text="column2", label="column1") == [["hello", "ham"], ["win", "spam"]]
+    with pytest.raises(ValueError, match="no column is named 'stars'"):
+        read_examples(path, text="column2", label="stars")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.txt", "Text, call\n\nb\n\n\n", {}),
+        ("a.csv", 'text\nText, call\n""\nb\n', {}),
+        ("a.csv", 'text,label\n"Text, call",\n,x\nb,\n', {"label": False}),
+    ],
+)
+def test_files_without_labels_keep_their_empty_texts(write, name, content, options):
+    frame = read_examples(write(name, content), **options)
+    assert frame.to_dict("list") == {"text": ["Text, call", "", "b"]}
+
+
+def test_no_row_of_a_tsv_swallows_the_next(write):
+    path = write("a.tsv", 'label\ttext\na\t"open\nb\tshut"\n')
+    assert pairs(path) == [['"open', "a"], ['shut"', "b"]]
+
+
+def test_semeval_rows_are_decoded_or_dropped_and_counted(write):
+    texts = ['"open', "Not Available", r'"a\u002c \""b\"" &amp; \ud83d\ude00"', 'shut"']
+    frame = read_examples(write("a.tsv", "".join(f"1\tneutral\t{text}\n" for text in texts)))
+    assert frame.text.tolist() == ['"open', 'a, "b" & 😀', 'shut"']
+    assert frame.attrs == {"dropped": {"not_available": 1}}
+
+
+def test_trees_and_vectors_get_columns(write):
+    light = read_examples(write("a.dat", SAMPLES["svmlight"][0]))
+    assert light.tree[0] == Tree.parse("(S (NP x))")
+    assert light.tree2.tolist() == [Tree("T", ["#"]), Tree("")]
+    assert (light.vector.tolist(), light.vector2[0]) == ([{"1": 0.5}, {}], {"2": 1})
+    kelp = read_examples(write("a.klp", SAMPLES["kelp"][0]))
+    assert (kelp.t[1], kelp.bow[0], kelp.d[1].tolist()) == (Tree("S", ["z"]), {"x::n": 2}, [3, 4])
+    table = read_examples(write("a.csv", "label,tree\na,(LEX##go::v (POS##VB))\n"))
+    assert (table.text[0], table.tree[0].size) == ("go", 2)
+
+
+def test_conllu_gives_the_basic_tree_and_one_tree_for_a_document(write):
+    assert read_examples(write("a.conllu", CONLLU)).loct[0] == Tree("go::v", ["do::v", "n't::t"])
+    document = "# newdoc id = 1\n" + CONLLU.replace("# label = b\n", "")
+    frame = read_examples(write("a.conllu", document.replace("label", "topic")), label="topic")
+    assert frame[["text", "label"]].values.tolist() == [["Don't go Stop", "a"]]
+    assert [child.label for child in frame.loct[0].children] == ["go::v", "stop::v"]
+
+
+def test_a_real_treebank_keeps_every_word(shared_data):
+    path = shared_data / "ud-ewt" / "en_ewt-ud-dev.conllu"
+    sentences = conllu.parse(path.read_text("utf-8"))
+    sizes = [sum(isinstance(word["id"], int) for word in sentence) for sentence in sentences]
+    assert [tree.size for tree in read_examples(path).loct] == sizes
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.mrg", "(S x)\n(S (NP x)\n", "line 2: 1 '\\)' missing at position 10"),
+        ("a.mrg", "(S\n x)\nb (S x))\n", "line 3: .* at position 8"),
+        ("a.mrg", "a (S x)\n(S x)\n", "line 2: some examples have 'label'"),
+        ("a.csv", "review,label\nx,a\n", "line 1: no column is named 'text'.*review"),
+        ("a.csv", 'text,label\n"x\ny",a\nz,\n', "line 4: the label is empty"),
+        ("a.csv", "text,label\nx, y,a\n", "line 2: more than 2 cells"),
+        ("a.csv", 'text,label\n"x,a\ny,b\n', "line 2: a quote is not closed"),
+        ("a.tsv", "label\ttext\na\tcut\nin two\n", "line 3: 'text' is missing"),
+        ("a.csv", "text,Text\nx,y\n", "line 1: two columns"),
+        ("a.csv", "text,label\n", "no examples"),
+        ("a.jsonl", '{"text": null}', "line 1: 'text' is missing"),
+        ("a.jsonl", '{"text": "x", "label": NaN}', "line 1: 'label' is missing"),
+        ("a.jsonl", '{"text": "x", "label": ["a"]}', "'label' is a list"),
+        pytest.param("a.jsonl", "[" * 100_000, "one JSON object", id="nested"),
+        ("a.klp", "a b |BS:q| x |ES|", "one label"),
+        ("a.klp", "a |BT:t| (S x)", "line 1: expected a label, then"),
+        ("a.dat", "+1 |BT| (S x) |ET| 1:nan |EV|", "finite number"),
+        ("a.txt", "NUM:date When ?\nand so on", "line 2: .*`format`"),
+        ("a.txt", "title\nNUM:date When ?\nHUM:ind Who ?", "line 1: .*trec"),
+        ("a.conllu", CONLLU.replace("\t0\troot", "\t1\troot"), "line 1: .*cycle"),
+        ("a.conllu", CONLLU.replace("\tStop\t", " Stop "), "line 10: .*10 fields"),
+        ("a.xlsx", CSV, "not what its name says"),
+        ("a.xls", CSV, "save the examples as CSV"),
+        pytest.param("a.txt", "x\n" + "y" * (MAX_CHARACTERS + 1), "line 2: .*at most", id="long"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(write, name, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_examples(write(name, content))
+
+
+def test_labels_that_look_alike_draw_a_warning(write):
+    with pytest.warns(UserWarning, match="'pos' and 'POS'"):
+        read_examples(write("a.csv", "text,label\nx,pos\ny,POS\n"))
+
+
+def test_streaming_holds_one_piece_at_a_time(write):
+    path = write("a.csv", "text,label\n" + ("x" * 2000 + ",a\n") * 5000)
+    tracemalloc.start()
+    rows = sum(len(piece) for piece in iter_examples(path, rows=100))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rows == 5000
+    assert peak < path.stat().st_size / 4
+
+
+cells = st.text("ab ,;\"\n'#é", min_size=1, max_size=8).filter(lambda cell: cell == cell.strip())
+
+
+@given(st.lists(st.lists(cells, min_size=2, max_size=2), min_size=1), st.sampled_from(",;\t"))
+def test_what_pandas_and_json_write_reads_back(write, rows, separator):
+    frame = pd.DataFrame(rows, columns=["text", "label"])
+    assert pairs(write("a.csv", frame.to_csv(sep=separator, index=False))) == rows
+    assert pairs(write("a.jsonl", "\n".join(map(json.dumps, frame.to_dict("records"))))) == rows
+
+
+scraps = st.sampled_from([*'()|\t\n\r ",:#\\_-.0{[é', "|BT|", "|ET|", "|BV:t|", "|EV|", "", "\n\n"])
+edits = st.lists(st.tuples(st.integers(0, 300), st.integers(0, 6), scraps), min_size=1, max_size=4)
+
+
+@pytest.mark.filterwarnings("ignore:.*two classes")
+@pytest.mark.parametrize("format", SAMPLES)
+@settings(max_examples=100)
+@given(edits=edits, named=st.booleans())
+def test_a_damaged_file_gives_examples_or_our_error(write, format, edits, named):
+    content = SAMPLES[format][0]
+    for start, length, scrap in edits:
+        start %= len(content) + 1
+        content = content[:start] + scrap + content[start + length :]
+    path = write("fuzz.txt", content)
+    try:
+        frame = read_examples(path, format=format if named else None)
+    except ValueError as error:
+        assert str(error).startswith(str(path))
+    else:
+        assert len(frame) and all(isinstance(text, str) for text in frame.text)
