@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from stratlib.cascade.frontier import Plan, Replay, find_frontier, plan_of, yardstick
+from stratlib.cascade.frontier import Replay, check_scoring, find_frontier, plan_of, yardstick
 from stratlib.cascade.guarantee import certify
 from stratlib.cascade.levels import Examples, Folds, final_step
 from stratlib.cascade.routing import confidence
@@ -15,6 +15,8 @@ from stratlib.scores import score_columns
 
 TRAIN_SHARES = (0.25, 0.5, 1.0)
 ENOUGH_TO_VALIDATE = 6000  # costly levels are scored on no more held-out examples than this
+MAX_LEVELS = 8  # the plans to search triple with each level
+COUNTS = ("kernel_evaluations", "texts_parsed", "texts_encoded")
 
 Version = tuple[int, float]  # a level, and the share of the examples that it learns from
 
@@ -40,6 +42,9 @@ class Search(NamedTuple):
 
         `rows` are the training examples, in random order.
         """
+        if len(self.levels) > MAX_LEVELS:
+            raise ValueError(f"margins='auto' takes {MAX_LEVELS} levels, got {len(self.levels)}")
+        check_scoring(self.scoring, data.y[rows], data.classes)
         training = {(0, 1.0): self._training_set(data, 0, 1.0, rows, None)}
         first, counted = data.cross_validate(self.levels[0], *training[0, 1.0], folds, True)
         models = {(0, 1.0): data.fit(self.levels[0], *training[0, 1.0])}
@@ -87,11 +92,14 @@ class Search(NamedTuple):
 
     def _costs(self, counts: dict[Version, tuple[Counter, int]]) -> dict[Version, float]:
         """The cost of an example at each version of each level, from the work counted."""
+        if isinstance(self.costs, str):
+            # The trifle makes a level that evaluates no kernel still worth skipping.
+            return {v: 1e-3 + counted[self.costs] / size for v, (counted, size) in counts.items()}
         costs: dict[Version, float] = {}
         for (level, share), (counted, examples) in counts.items():
             cost = 0.1 + counted["work"] / examples
-            reported = counted["kernel_evaluations"] or counted["texts_encoded"]
-            if level and not reported:  # all that is known is that it was listed as costlier
+            # By key, not by amount: a text already parsed or encoded in this call counts as 0.
+            if level and counted.keys().isdisjoint(COUNTS):  # all we know is that it comes later
                 cost = max(cost, 10 * costs[level - 1, 1.0])
             costs[level, share] = cost
         if self.costs is None:
@@ -113,7 +121,7 @@ class Search(NamedTuple):
         testing = ordering._replace(scores=scores, y=data.y[rows])
         # A point that costs more than the yardstick is no saving, and not worth a test.
         cheaper = int(frontier.yardstick.idxmax())
-        plans: list[Plan] = [plan_of(point) for _, point in frontier[:cheaper].iterrows()]
+        plans = [plan_of(point) for _, point in frontier[:cheaper].iterrows()]
         passed = frontier.yardstick.to_numpy(copy=True)
         if plans:
             losses = [

@@ -51,7 +51,8 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     tolerance : the score that "auto" may lose against the last level alone.
     confidence : if given, the probability with which the tolerance is guaranteed.
     scoring : the score meant, as a scikit-learn scorer or its name; by default accuracy.
-    costs : the cost of one example at each level; by default from the work that each counts.
+    costs : the cost of one example at each level, or "kernel_evaluations" to count only those;
+        by default all the work that each level counts.
     cv : a number of stratified folds, or a scikit-learn splitter.
     random_state : seeds the folds, and any level that has no seed.
 
@@ -323,7 +324,9 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
             check_number("confidence", self.confidence, at_most=0.999999)
             if self.scoring not in (None, "accuracy"):
                 raise ValueError("confidence guarantees accuracy only: leave scoring unset")
-        if self.costs is not None:
+        if isinstance(self.costs, str):
+            check_choice("costs, as a name,", self.costs, ("kernel_evaluations",))
+        elif self.costs is not None:
             if np.shape(self.costs) != (len(self.levels),):
                 raise ValueError(f"costs must hold one number per level, got {self.costs!r}")
             for cost in self.costs:

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 
 from stratlib.cascade.routing import Visit, combine, confidence, route
 from stratlib.parallel import progress
-from stratlib.scores import decisions, winners
+from stratlib.scores import decisions, score_columns, winners
 
 
 class Plan(NamedTuple):
@@ -92,12 +92,27 @@ class _Answers(ClassifierMixin, BaseEstimator):
         return self.classes[winners(self.scores[X])]
 
 
-def _metric(replay: Replay, scoring: Any) -> Callable[[np.ndarray, np.ndarray], float]:
+def _metric(y: np.ndarray, classes: np.ndarray, scoring: Any) -> Callable[..., float]:
+    """A function of every example's scores, and of the rows that count."""
     if scoring in (None, "accuracy"):
-        truth = np.searchsorted(replay.classes, replay.y)
+        truth = np.searchsorted(classes, y)
         return lambda scores, rows: float((winners(scores) == truth)[rows].mean())
     scorer = get_scorer(scoring)
-    return lambda scores, rows: scorer(_Answers(scores, replay.classes), rows, replay.y[rows])
+    # Scorers sort the labels at every call, which is slow on Python's own strings.
+    y, classes = np.array(y.tolist()), np.array(classes.tolist())
+    return lambda scores, rows: scorer(_Answers(scores, classes), rows, y[rows])
+
+
+def check_scoring(scoring: Any, y: np.ndarray, classes: np.ndarray) -> None:
+    """Try the scorer on perfect answers, so that a wrong one fails before the training."""
+    perfect = np.where(y[:, None] == classes[-score_columns(classes) :], 1.0, -1.0)
+    try:
+        float(_metric(y, classes, scoring)(perfect, np.arange(len(y))))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"scoring={scoring!r} cannot score this cascade. Give a scorer's name or "
+            f"make_scorer(metric), on labels or decision values but not probabilities: {error}"
+        ) from error
 
 
 def find_frontier(
@@ -105,7 +120,7 @@ def find_frontier(
 ) -> pd.DataFrame:
     """The plans that no cheaper plan matches, and the yardstick, cheapest first."""
     levels = max(level for level, _ in costs) + 1
-    metric, everyone = _metric(replay, scoring), np.arange(len(replay.y))
+    metric, everyone = _metric(replay.y, replay.classes, scoring), np.arange(len(replay.y))
     points = []
     plans = list(replay.plans(levels, sorted({share for _, share in costs})))
     for plan in progress(plans, "margins"):

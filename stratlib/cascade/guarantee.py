@@ -27,7 +27,8 @@ def certify(
     the chance that any plan passes wrongly is at most 1 - confidence.
     """
     outcomes = np.array([-1, 0, 1])
-    frequencies = (ordering[:, :, None] == outcomes).mean(axis=1)
+    # Half an example more of each outcome: a plan that has never lost is not sure to go on so.
+    frequencies = (ordering[:, :, None] == outcomes).sum(axis=1) + 0.5
     growth = frequencies @ np.log1p(np.outer(tolerance - outcomes, _STAKES))
     passed = np.zeros(len(ordering), bool)
     for plan in np.argsort(-growth.max(axis=1), kind="stable"):
