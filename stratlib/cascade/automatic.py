@@ -54,7 +54,8 @@ class Search(NamedTuple):
         shares = (1.0,) if self.train_on == "all" else TRAIN_SHARES
         versions = [(level, share) for level in range(1, len(self.levels)) for share in shares]
 
-        held_out, few_folds = np.empty(0, int), []
+        held_out = np.empty(0, int)
+        few_folds: Folds = []
         for train, test in folds:
             test = rows[np.isin(rows, test)][: ENOUGH_TO_VALIDATE - len(held_out)]
             if len(test):

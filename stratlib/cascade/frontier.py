@@ -74,7 +74,7 @@ class Replay(NamedTuple):
                     for level in used[:-1]:
                         scores = self.scores[Plan(share, ()).model(level)]
                         least = confidence(scores, self.gate).min(axis=1)
-                        grid = np.quantile(least, passed_on, method="higher")
+                        grid = np.quantile(least, passed_on, method="lower")
                         grids[level] = np.unique(np.nextafter(grid, np.inf)).tolist()
                     yield from (Plan(share, margins) for margins in product(*grids))
 

@@ -86,8 +86,11 @@ def plot_frontier(
         ax.plot(cost[certified], score[certified], "^", color="C1", label="certified")
     if point is not None:
         ax.plot(cost[point], score[point], "o", color="C4", fillstyle="none", ms=9, label="in use")
-    ax.set(xscale="log", xlabel="Cost against the last level alone", ylabel="Cross-validated score")
-    ax.legend(loc="lower right")
+    ax.set_xscale("symlog", linthresh=0.01, linscale=0.5)  # a first level may cost next to nothing
+    ax.xaxis.set_major_formatter("{x:.0%}")
+    ax.set_xlim(-0.002, 1.3 * cost.max())
+    ax.set(xlabel="Cost against the last level alone", ylabel="Cross-validated score")
+    ax.legend()
     return ax
 
 
