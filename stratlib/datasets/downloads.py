@@ -69,6 +69,7 @@ DOWNLOADS = {
             "corpora/senseval.zip": "md5:bfc6a33c62ddc2ec24b02701a2f364ff",
             "corpora/sentence_polarity.zip": "md5:5cdc0cae7f558040d050c90eb2b72e97",
             "corpora/state_union.zip": "md5:044f2d20c592b17a26ac0102111833c9",
+            "corpora/stopwords.zip": "md5:8726a900bca7083674536e2593686361",
             "corpora/subjectivity.zip": "md5:a81a44513903ba6bb86f85aeff149561",
             "corpora/treebank.zip": "md5:78c24a97940c2504d0ad35dd3f8a560b",
             "corpora/twitter_samples.zip": "md5:02fc79b5adc0357bc1e14747246fd3c1",
