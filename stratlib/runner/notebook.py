@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
@@ -69,10 +70,18 @@ class Notebook:
         notebook = self
         watched = sys.stderr.isatty() and os.environ.get("STRATLIB_PROGRESS") != "0"
 
+        # Two kernels that start at once can pick the same TCP port. A socket's path must be short.
+        sockets = TemporaryDirectory(dir="/tmp" if os.name == "posix" else None)
+
         class ThisInterpreter(AsyncKernelManager):
+            def __init__(self, **options: Any) -> None:
+                if os.name == "posix":
+                    options |= {"transport": "ipc", "ip": f"{sockets.name}/kernel"}
+                super().__init__(**options)
+                notebook._kernel = self
+
             @property
             def kernel_spec(self) -> KernelSpec:
-                notebook._kernel = self
                 return spec
 
         try:
@@ -84,6 +93,7 @@ class Notebook:
                 language="python",
                 progress_bar=watched and {"desc": self.name, "leave": False},
                 kernel_manager_class=ThisInterpreter,
+                iopub_timeout=120,  # a busy machine can take more than the default 4 s
                 on_cell_start=self._check_not_stopped,
             )
         except papermill.PapermillExecutionError as error:
@@ -94,6 +104,8 @@ class Notebook:
         except DeadKernelError:
             self._check_not_stopped()
             raise NotebookError("Python died, perhaps out of memory.") from None
+        finally:
+            sockets.cleanup()
         return self._tidy(executed, parameters, out)
 
     def stop(self) -> None:
