@@ -64,7 +64,8 @@ def as_labels(y: Any, count: int) -> np.ndarray:
     """The labels of `count` examples, in their own type."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    missing = np.flatnonzero(pd.isna(np.asarray(y, dtype=object)))
+    # NumPy would turn a NaN in a list of strings into "nan".
+    missing = np.flatnonzero(pd.isna(np.asarray(y, dtype=None if hasattr(y, "dtype") else object)))
     if len(missing):
         raise ValueError(f"row {missing[0]} of the labels is missing (None or NaN)")
     labels = column_or_1d(np.asarray(y), warn=True)
@@ -72,7 +73,8 @@ def as_labels(y: Any, count: int) -> np.ndarray:
         labels = np.array(labels.tolist())
     if len(labels) != count:
         raise ValueError(f"inconsistent numbers of samples: {count} examples, {len(labels)} labels")
-    check_classification_targets(labels)
+    if labels.dtype.kind not in "Ubiu":
+        check_classification_targets(labels)
     return labels
 
 

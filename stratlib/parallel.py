@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -11,6 +13,8 @@ from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+_ATTEMPTS = 5
+
 
 def progress(items: Iterable, label: str, total: int | None = None) -> Iterable:
     """Show a bar after two seconds, unless `STRATLIB_PROGRESS` is 0."""
@@ -18,7 +22,7 @@ def progress(items: Iterable, label: str, total: int | None = None) -> Iterable:
     return tqdm(items, label, total, leave=False, delay=2, disable=hidden)
 
 
-class Shared:
+class _Shared:
     """A large input common to all jobs."""
 
     def __init__(self, value: Any) -> None:
@@ -29,21 +33,19 @@ class Shared:
         return 1 << 20
 
 
-def _on_cluster() -> bool:
-    return "distributed" in sys.modules and "Dask" in type(get_active_backend()[0]).__name__
-
-
-def _threads() -> int:
-    if get_active_backend()[0].nesting_level:
-        return 1  # inside someone else's parallel loop, such as GridSearchCV's
-    return int(os.environ.get("STRATLIB_THREADS") or _cores())
+def _nested() -> bool:
+    """Inside a parallel loop, such as GridSearchCV's or our own, every core is already busy."""
+    if "distributed" in sys.modules:
+        with suppress(ValueError):
+            return bool(sys.modules["distributed"].get_worker())
+    return bool(get_active_backend()[0].nesting_level)
 
 
 _cores = cache(joblib.cpu_count)
 _blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
 
 
-def _apply(function: Callable, shared: Shared, job: Any) -> Any:
+def _apply(function: Callable, shared: _Shared, job: Any) -> Any:
     return function(shared.value, job)
 
 
@@ -61,18 +63,34 @@ def run_jobs(
     this machine's threads; `where="cluster"` is for work that holds the GIL, which without a
     cluster runs one job after another.
     """
-    cluster = where != "here" and len(jobs) > 1 and _on_cluster()
-    threads = 1 if len(jobs) < 2 or where == "cluster" else _threads()
-    if not cluster and threads == 1:
-        for job in progress(jobs, label) if len(jobs) > 1 else jobs:
-            yield function(shared, job)
-        return
-    wrapped = Shared(shared)
-    calls = (joblib.delayed(_apply)(function, wrapped, job) for job in jobs)
-    if cluster:
-        results = joblib.Parallel(-1, return_as="generator", batch_size=1)(calls)
-        yield from progress(results, label, len(jobs))
-        return
+    results: Iterator = (function(shared, job) for job in jobs)
+    if len(jobs) > 1 and not _nested():
+        threads = int(os.environ.get("STRATLIB_THREADS") or _cores())
+        if where != "here" and "Dask" in type(get_active_backend()[0]).__name__:
+            results = _on_cluster(function, shared, jobs)
+        elif where != "cluster" and threads > 1:
+            results = _on_threads(function, shared, jobs, threads)
+        results = iter(progress(results, label, len(jobs)))
+    return results
+
+
+def _on_threads(function: Callable, shared: Any, jobs: Sequence, threads: int) -> Iterator:
+    pool = joblib.Parallel(threads, backend="threading", return_as="generator", batch_size=1)
     with _blas().limit(limits=1):
-        pool = joblib.Parallel(threads, backend="threading", return_as="generator", batch_size=1)
-        yield from progress(pool(calls), label, len(jobs))
+        yield from pool(joblib.delayed(function)(shared, job) for job in jobs)
+
+
+def _on_cluster(function: Callable, shared: Any, jobs: Sequence) -> Iterator:
+    done = 0
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        wrapped = _Shared(shared)
+        calls = [joblib.delayed(_apply)(function, wrapped, job) for job in jobs[done:]]
+        try:
+            for result in joblib.Parallel(-1, return_as="generator", batch_size=1)(calls):
+                done += 1
+                yield result
+            return
+        except CancelledError:
+            # Dask reruns a dead worker's jobs, unless it held the only copy of their input.
+            if not attempts_left:
+                raise

@@ -1,0 +1,133 @@
+"""Threads, interrupts, and a real Dask cluster with worker processes."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from jupyter_client.manager import start_new_kernel
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
+
+from stratlib import KernelSVC
+from stratlib.datasets import load_questions
+from stratlib.kernels import PartialTreeKernel, tree
+from stratlib.parallel import run_jobs
+from stratlib.text import DependencyTrees, trees
+
+
+def threads_used():
+    def which(_, job):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    return len(set(run_jobs(which, None, range(8), "")))
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_no_threads_start_inside_another_parallel_loop(backend, monkeypatch):
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    assert threads_used() == 2
+    pool = joblib.Parallel(2, backend=backend)
+    assert pool(joblib.delayed(threads_used)() for _ in range(2)) == [1, 1]
+
+
+@pytest.fixture(scope="module")
+def client():
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as c:
+        yield c
+
+
+def test_a_cluster_parses_computes_and_searches_as_one_process_does(client, monkeypatch):
+    monkeypatch.setattr(tree, "_BLOCK_NODES", 400)
+    monkeypatch.setattr(trees, "_BATCH_CHARACTERS", 2000)
+    questions, kernel = load_questions()[1][:150], PartialTreeKernel()
+    search = GridSearchCV(KernelSVC(kernel, 10), {"kernel__lam": [0.2, 0.9]}, cv=2, n_jobs=-1)
+
+    def work():
+        parsed = DependencyTrees(cache=False).transform(questions.text)
+        gram = kernel(parsed)
+        finished = len(client.get_task_stream())
+        return parsed, gram, finished, search.fit(parsed, questions.label == "DESC").cv_results_
+
+    with joblib.parallel_config(backend="sequential"):
+        alone = work()
+    with joblib.parallel_config(backend="dask"):
+        spread = work()
+    assert_array_equal(spread[0], alone[0])
+    assert_allclose(spread[1], alone[1], rtol=1e-12)
+    assert spread[2] > alone[2] + 30
+    assert_array_equal(spread[3]["mean_test_score"], alone[3]["mean_test_score"])
+
+
+class Traveller:
+    """Leaves a line in a file whenever it arrives in a process."""
+
+    def __init__(self, log):
+        self.log = log
+
+    def __setstate__(self, state):
+        self.log = state["log"]
+        with self.log.open("a") as file:
+            print(os.getpid(), file=file)
+
+
+def test_a_shared_input_travels_once_to_each_worker(client, tmp_path):
+    log = tmp_path / "arrivals"
+    with joblib.parallel_config(backend="dask"):
+        workers = set(
+            run_jobs(lambda *_: time.sleep(0.05) or os.getpid(), Traveller(log), range(20), "")
+        )
+    arrivals = [int(pid) for pid in log.read_text().split()]
+    assert [arrivals.count(pid) for pid in workers] == [1] * len(workers)
+
+
+@pytest.mark.parametrize("victim", [0, 9])
+def test_a_killed_worker_changes_nothing(client, tmp_path, victim):
+    client.wait_for_workers(2)
+    tester = os.getpid()
+
+    def row_of_gram(shared, row):
+        if row == victim and os.getpid() != tester and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), 9)
+        return PartialTreeKernel()(shared[row : row + 1], shared)
+
+    examples = [f"(S (A w{i % 3}) (B w{i % 5}))" for i in range(16)]
+    with joblib.parallel_config(backend="dask"):
+        rows = list(run_jobs(row_of_gram, examples, range(16), ""))
+    assert (tmp_path / "killed").exists()
+    assert_allclose(np.vstack(rows), PartialTreeKernel()(examples))
+
+
+def test_jupyters_kernel_survives_an_interrupted_gram_matrix(tmp_path):
+    manager, jupyter = start_new_kernel()
+    started = Path(tmp_path, "started")
+    set_up = """if True:
+        import numpy as np
+        from stratlib import Tree
+        from stratlib.kernels import PartialTreeKernel
+        words = np.random.default_rng(0).integers(50, size=(9000, 60)).astype(str).tolist()
+        trees, kernel = [Tree("S", row) for row in words], PartialTreeKernel()
+        before, prepared = kernel(trees[:3]), kernel.prepare(trees)
+        kernel.diag(prepared)"""
+    try:
+        assert jupyter.execute_interactive(set_up, timeout=120)["content"]["status"] == "ok"
+        endless = "while True: kernel.dot(prepared, prepared, np.ones((9000, 1)))"
+        jupyter.execute(f"open({str(started)!r}, 'w').close()\n{endless}")
+        while not started.exists():
+            time.sleep(0.05)
+        time.sleep(0.3)
+        manager.interrupt_kernel()
+        assert jupyter.get_shell_msg(timeout=60)["content"]["ename"] == "KeyboardInterrupt"
+        time.sleep(0.3)  # ipykernel aborts requests that closely follow an error
+        again = "assert abs(kernel(trees[:600])[:3, :3] - before).max() < 1e-12"
+        assert jupyter.execute_interactive(again, timeout=60)["content"]["status"] == "ok"
+    finally:
+        jupyter.stop_channels()
+        manager.shutdown_kernel(now=True)
