@@ -25,7 +25,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from stratlib import KernelSVC, StratifiedClassifier, count_costs
-from stratlib.cascade.frontier import Plan, Replay, find_frontier
+from stratlib.cascade.frontier import Plan, Replay, cheapest_within, find_frontier
 from stratlib.cascade.guarantee import certify, examples_needed
 from stratlib.costs import spend
 from stratlib.kernels import RBFKernel
@@ -74,7 +74,6 @@ def test_the_frontiers_ends_are_scikit_learns_cross_validation(fitted):
     assert frontier.score[frontier.yardstick].item() == pytest.approx(last.mean())
     assert frontier.loss_error[0] == pytest.approx(stats.sem(1.0 * last - first), rel=0.25)
     assert frontier.cost.is_monotonic_increasing
-    assert (frontier.score[~frontier.yardstick].diff()[1:] > 0).all()
 
 
 def test_the_yardstick_is_the_last_level_fitted_alone(fitted):
@@ -258,6 +257,17 @@ def test_the_frontier_is_that_of_all_margins(seed, count):
         right = (np.where(sent, last, first) > 0) == y
         np.testing.assert_array_equal(replay.correct(Plan(1.0, (margin,))), right)
         assert frontier.score[frontier.cost <= 1.001 + 100 * sent.mean()].max() >= right.mean()
+
+
+def test_a_lucky_plan_does_not_hide_a_sure_one():
+    # The first level mends five of the last one's errors and makes five, all near its boundary.
+    y, first, last = np.ones(100, int), np.linspace(0.1, 2, 100), np.ones(100)
+    first[5:10], last[:5] = -first[5:10], -1
+    scores = {(0, 1.0): first[:, None], (1, 1.0): last[:, None]}
+    replay = Replay(scores, y, np.arange(2), "gap", "last")
+    frontier = find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, None)
+    assert frontier.loss[0] == 0
+    assert 0.1 <= frontier.reach_2[cheapest_within(frontier, 0.001)] < 0.15
 
 
 def drawn_losses(random, risks, count, mended=0.01):

@@ -118,10 +118,14 @@ def check_scoring(scoring: Any, y: np.ndarray, classes: np.ndarray) -> None:
 def find_frontier(
     replay: Replay, costs: dict[tuple[int, float], float], scoring: Any
 ) -> pd.DataFrame:
-    """The plans that no cheaper plan matches, and the yardstick, cheapest first."""
+    """The plans worth keeping, cheapest first, with the yardstick among them.
+
+    A plan is kept if it beats every cheaper row in score, or disagrees with the yardstick less
+    than half as often. The latter have the surer loss, which a tight tolerance needs.
+    """
     levels = max(level for level, _ in costs) + 1
     metric, everyone = _metric(replay.y, replay.classes, scoring), np.arange(len(replay.y))
-    points = []
+    reference, points = replay.run(yardstick(levels))[0], []
     plans = list(replay.plans(levels, sorted({share for _, share in costs})))
     for plan in progress(plans, "margins"):
         scores, visits = replay.run(plan)
@@ -129,17 +133,18 @@ def find_frontier(
         for level, visit in zip(plan.used(), visits, strict=False):
             reach[level] = len(visit.rows) / len(everyone)
             cost += reach[level] * costs[plan.model(level)]
-        points.append((cost, metric(scores, everyone), plan, reach))
+        disputed = float(np.mean(winners(scores) != winners(reference)))
+        points.append((cost, metric(scores, everyone), disputed, plan, reach))
 
-    reference, best, rows = replay.run(yardstick(levels))[0], -np.inf, []
+    best, fewest, rows = -np.inf, np.inf, []
     # The standard error of a loss comes from leaving out each of these groups in turn.
     groups = min(len(everyone), 100 if scoring in (None, "accuracy") else 20)
     group = np.argsort(np.argsort(replay.y, kind="stable")) % groups
     samples = [everyone, *(everyone[group != left_out] for left_out in range(groups))]
     reference_scores = np.array([metric(reference, sample) for sample in samples])
-    for cost, score, plan, reach in sorted(points, key=lambda point: (point[0], -point[1])):
-        if score > best or plan == yardstick(levels):
-            best, scores = max(best, score), replay.run(plan)[0]
+    for cost, score, disputed, plan, reach in sorted(points, key=lambda p: (p[0], -p[1])):
+        if score > best or disputed < fewest / 2 or plan == yardstick(levels):
+            best, fewest, scores = max(best, score), min(fewest, disputed), replay.run(plan)[0]
             losses = reference_scores - [metric(scores, sample) for sample in samples]
             rows.append(
                 {"cost": cost, "score": score, "loss": losses[0]}
