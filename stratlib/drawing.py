@@ -1,5 +1,7 @@
 """Trees as SVG."""
 
+import re
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from unicodedata import east_asian_width
@@ -45,6 +47,20 @@ def tree_svg(
         f'height="{max(ys) + 12}" style="max-width:none" font-family="monospace" font-size="12" '
         f'text-anchor="middle" fill="currentColor">{"".join(parts)}</svg>'
     )
+
+
+def as_images(html: str) -> str:
+    """Turn each drawn tree into an image, black on white, for a notebook that is to be stored.
+
+    Jupyter strips inline SVG from a notebook that its reader has not run.
+    """
+
+    def image(svg: re.Match) -> str:
+        on_white = svg[0].replace("max-width:none", "background:white", 1)
+        content = b64encode(on_white.encode()).decode()
+        return f'<img alt="tree" src="data:image/svg+xml;base64,{content}">'
+
+    return re.sub(r'<svg [^<>]*role="img".*?</svg>', image, html)
 
 
 def _layout(widths: list[float], parents: Sequence[int]) -> tuple[list[float], list[int], float]:

@@ -1,3 +1,4 @@
+from base64 import b64decode
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratlib import Tree
-from stratlib.drawing import tree_svg
+from stratlib.drawing import as_images, tree_svg
 
 labels = st.text("ab<>&\"' ", max_size=12)
 trees = st.recursive(
@@ -36,3 +37,10 @@ def test_shading_follows_the_sign_and_size_of_weights():
     strong, weak, against = drawn(Tree.parse("(a b c d)"), "rect", [2, 1, 0, -2])
     assert strong.get("fill") == weak.get("fill") != against.get("fill")
     assert weak.get("fill-opacity") < strong.get("fill-opacity") == against.get("fill-opacity")
+
+
+def test_a_stored_tree_is_an_image_of_the_same_labels():
+    svg = tree_svg(["</svg>", "猫"], [-1, 0])
+    first, between, _ = ElementTree.fromstring(as_images(f"<div>{svg}<p/>{svg}</div>"))
+    image = ElementTree.fromstring(b64decode(first.get("src").partition(",")[2]))
+    assert between.tag == "p" and "".join(image.itertext()) == "</svg>猫"

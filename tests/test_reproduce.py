@@ -126,6 +126,7 @@ def test_committed_notebooks_are_executed_and_tidy(path):
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for output in (output for cell in cells for output in cell.outputs):
         assert output.output_type != "error" and output.get("name") != "stderr"
+        assert "<svg" not in output.get("data", {}).get("text/html", "")
         text = output.get("text") or output.data.get("text/plain", "")
         assert not re.search(r"(^|[\s'\"])/(tmp|home|root|work|Users)/", text)
 

@@ -19,6 +19,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from tqdm import tqdm
 
+from stratlib.drawing import as_images
 from stratlib.runner import NotebookError
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -139,6 +140,8 @@ class Notebook:
                 elif _WIDGET not in output.get("data", {}):  # a widget needs a live kernel
                     if "execution_count" in output:
                         output.execution_count = count
+                    if "text/html" in output.get("data", {}):
+                        output.data["text/html"] = as_images(output.data["text/html"])
                     cell.outputs.append(output)
         text = nbformat.writes(tidy).replace(str(out), "results")
         return nbformat.reads(text, as_version=4)
