@@ -128,7 +128,7 @@ def subsequence_sums(
             for start in range(0, len(columns), _STRIP):
                 strip = columns[start : start + _STRIP]
                 P[: len(strip) * depth] = 0
-                _sweep(rows, strip, lam, weights, P, R, K)
+                _sweep(rows, strip, lam, weights, P, R, K)  # type: ignore[call-arg]
             for level, weight in enumerate(weights):
                 for lane in range(LANES):
                     values[i, k * LANES + lane] += weight * K[level * LANES + lane]
