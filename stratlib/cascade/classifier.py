@@ -1,13 +1,11 @@
 """The stratified classifier."""
 
 import warnings
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -15,15 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from stratlib.cascade.automatic import Search
 from stratlib.cascade.frontier import cheapest_within, plan_of
 from stratlib.cascade.guarantee import examples_needed
-from stratlib.cascade.levels import Examples, Folds, seeded
-from stratlib.cascade.routing import GATES, RULES, Visit, combine, route
+from stratlib.cascade.levels import Examples, seeded
+from stratlib.cascade.parameters import check_rule, checked_margins
+from stratlib.cascade.routing import Visit, combine, route
 from stratlib.cascade.trace import trace_table
 from stratlib.costs import one_call
 from stratlib.inputs import (
     as_examples,
     as_labels,
-    check_choice,
-    check_number,
     check_width,
     classes_of,
     forget_fit,
@@ -101,7 +98,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     @one_call()
     def fit(self, X: Any, y: Any) -> Self:
         """Train level by level. Online, the first level's `passes` set the order of the stream."""
-        margins = self._checked_margins()
+        margins = checked_margins(self)
         X = as_examples(X)
         y = as_labels(y, X.shape[0])
         data = Examples(X, y, classes_of(y))
@@ -130,7 +127,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
                 return data.blank(rows)
             if self.train_on == "in_sample":
                 return data.score(fitted[level], rows, reach)
-            folds = self._folds(data, shuffled)
+            folds = data.folds(self.cv, shuffled)
             return data.cross_validate(levels[level], rows, reach, folds)[0][rows]
 
         gates = [np.inf] * len(margins) if self.train_on == "all" else margins
@@ -146,7 +143,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
                 held_out = shuffled[: int(CERTIFYING_SHARE * len(shuffled))]
                 held_out = held_out[np.isin(data.y[held_out], data.y[shuffled[len(held_out) :]])]
         rows = shuffled[~np.isin(shuffled, held_out)]
-        found = search.run(data, rows, self._folds(data, rows))
+        found = search.run(data, rows, data.folds(self.cv, rows))
         self.frontier_, models, _ = found
         self.versions_ = [(*version, fitted) for version, fitted in models.items()]
         if self.confidence is None:
@@ -209,7 +206,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     @available_if(_is_online)
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Algorithm 3: each level scores, then learns from, each example that reaches it."""
-        margins = self._checked_margins() or []
+        margins = checked_margins(self) or []
         X = as_examples(X)
         y = as_labels(y, X.shape[0])
         data, first = Examples(X, y, stream_classes(self, y, classes)), not hasattr(self, "levels_")
@@ -253,7 +250,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     def visits(self, X: Any, bills: np.ndarray | None = None) -> list[Visit]:
         """The rows that reached each level, and their scores for every class."""
         check_is_fitted(self)
-        self._check_rule()
+        check_rule(self)
         data = Examples(as_examples(X), None, self.classes_)
         check_width(self, data.X, reset=False)
 
@@ -267,67 +264,3 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     def _no_models(self) -> list[list]:
         chains = score_columns(self.classes_) if self.gate == "per_class" else 1
         return [[None] * chains for _ in self.levels]
-
-    def _folds(self, data: Examples, rows: np.ndarray) -> Folds:
-        if isinstance(self.cv, Integral):
-            check_number("cv", self.cv, above=1, kind=Integral)
-            # Dealt out class by class; StratifiedKFold objects to classes smaller than cv.
-            dealt = rows[np.argsort(data.y[rows], kind="stable")]
-            tests = [dealt[fold :: int(self.cv)] for fold in range(int(self.cv))]
-            return [(np.setdiff1d(rows, test), test) for test in tests]
-        rows = np.sort(rows)
-        splits = check_cv(self.cv, classifier=True).split(take(data.X, rows), data.y[rows])
-        folds = [(rows[train], rows[test]) for train, test in splits]
-        if not np.array_equal(np.sort(np.concatenate([test for _, test in folds])), rows):
-            raise ValueError("cv must put every example in exactly one test fold")
-        return folds
-
-    def _check_rule(self) -> None:
-        check_choice("rule", self.rule, RULES)
-        if self.rule != "last" and len({hasattr(m, "decision_function") for m in self.levels}) > 1:
-            raise ValueError(
-                f"rule={self.rule!r} cannot mix margins with the log-odds of a level that has "
-                "only predict_proba; use rule='last'"
-            )
-
-    def _checked_margins(self) -> list[float] | None:
-        """Check every parameter. Gives one margin per gate, or None for "auto"."""
-        if not isinstance(self.levels, list | tuple) or not self.levels:
-            raise ValueError("levels must be a list of one or more classifiers")
-        check_choice("gate", self.gate, GATES)
-        check_choice("train_on", self.train_on, ("cross_validated", "in_sample", "all", "online"))
-        self._check_rule()
-        for number, level in enumerate(self.levels, 1):
-            if not (hasattr(level, "decision_function") or hasattr(level, "predict_proba")):
-                raise TypeError(f"level {number} has no decision_function or predict_proba")
-            if self.train_on == "online" and not hasattr(level, "partial_fit"):
-                raise TypeError(f"train_on='online' needs partial_fit, which level {number} lacks")
-        if isinstance(self.margins, str) and self.margins == "auto":
-            self._check_automatic()
-            return None
-        if self.confidence is not None:
-            raise ValueError("confidence needs margins='auto'")
-        gates = len(self.levels) - 1
-        margins = list(self.margins) if np.ndim(self.margins) else [self.margins] * gates
-        if len(margins) != gates or not all(isinstance(m, Real) and m >= 0 for m in margins):  # type: ignore[operator]
-            raise ValueError(
-                f"margins must be 'auto', a number of at least 0, or one for each of the {gates} "
-                f"gates; got {self.margins!r}"
-            )
-        return [float(margin) for margin in margins]
-
-    def _check_automatic(self) -> None:
-        if self.train_on == "online":
-            raise ValueError("train_on='online' needs numeric margins, such as margins=1")
-        check_number("tolerance, unless 0,", self.tolerance or 1)
-        if self.confidence is not None:
-            check_number("confidence", self.confidence, at_most=0.999999)
-            if self.scoring not in (None, "accuracy"):
-                raise ValueError("confidence guarantees accuracy only: leave scoring unset")
-        if isinstance(self.costs, str):
-            check_choice("costs, as a name,", self.costs, ("kernel_evaluations",))
-        elif self.costs is not None:
-            if np.shape(self.costs) != (len(self.levels),):
-                raise ValueError(f"costs must hold one number per level, got {self.costs!r}")
-            for cost in self.costs:
-                check_number("each of costs", cost)

@@ -7,18 +7,20 @@ for each. An entry is None if its examples held fewer than two classes; it then 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
+from sklearn.model_selection import check_cv
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 
 from stratlib.costs import count_costs
-from stratlib.inputs import take
+from stratlib.inputs import check_number, take
 from stratlib.scores import score_columns
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -70,6 +72,21 @@ class Examples:
 
     def _labels(self, rows: np.ndarray, chain: int, reach: np.ndarray) -> np.ndarray:
         return self.y[rows] == self.classes[chain] if reach.shape[1] > 1 else self.y[rows]
+
+    def folds(self, cv: Any, rows: np.ndarray) -> Folds:
+        """Training and test rows, from `rows` in random order."""
+        if isinstance(cv, Integral):
+            check_number("cv", cv, above=1, kind=Integral)
+            # Dealt out class by class; StratifiedKFold objects to classes smaller than cv.
+            dealt = rows[np.argsort(self.y[rows], kind="stable")]
+            tests = [dealt[fold :: int(cv)] for fold in range(int(cv))]
+            return [(np.setdiff1d(rows, test), test) for test in tests]
+        rows = np.sort(rows)
+        splits = check_cv(cv, classifier=True).split(take(self.X, rows), self.y[rows])
+        folds = [(rows[train], rows[test]) for train, test in splits]
+        if not np.array_equal(np.sort(np.concatenate([test for _, test in folds])), rows):
+            raise ValueError("cv must put every example in exactly one test fold")
+        return folds
 
     def fit(self, level: Any, rows: np.ndarray, reach: np.ndarray) -> list:
         models = [None] * reach.shape[1]

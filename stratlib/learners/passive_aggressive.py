@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import check_random_state
@@ -25,6 +24,7 @@ from stratlib.kernels.features import apply_features, fit_features, grow_feature
 from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.base import KernelMachine, Learner, texts_of
+from stratlib.learners.passive_aggressive_loops import kernel_pass, linear_pass
 from stratlib.parallel import progress
 from stratlib.scores import decisions
 
@@ -134,7 +134,7 @@ class LinearPA(_PassiveAggressive):
             rows = X.data, X.indices, X.indptr
         else:
             rows = X.ravel(), None, np.arange(len(X) + 1) * X.shape[1]
-        scores = _linear_pass(*rows, signs, costs, weights)
+        scores = linear_pass(*rows, signs, costs, weights)
         self.coef_ = weights.T
         return scores
 
@@ -207,7 +207,7 @@ class KernelPA(_PassiveAggressive, KernelMachine):
         norms = np.concatenate([self.support_norms_, within.diagonal()])
         alphas = np.hstack([self.dual_coef_, np.zeros(signs.shape[::-1])]).copy(order="C")
         kept = np.arange(len(norms)) < stored
-        scores = _kernel_pass(gram, norms, signs, costs, self.budget or len(norms), alphas, kept)
+        scores = kernel_pass(gram, norms, signs, costs, self.budget or len(norms), alphas, kept)
         if not kept[:stored].all():
             self.support_vectors_ = self.support_vectors_.take(kept[:stored])
         if kept[stored:].any():
@@ -228,75 +228,3 @@ class KernelPA(_PassiveAggressive, KernelMachine):
             self.support_texts_ = self.support_texts_[first]
             self.support_norms_ = self.support_norms_[first]
             self.dual_coef_ = np.array([np.bincount(which, row) for row in self.dual_coef_])
-
-
-@njit(nogil=True, cache=True)
-def _alpha(sign: float, score: float, norm: float, cost: float) -> float:
-    loss = 1 - sign * score
-    # A repeat of an example just learnt has no loss but for rounding, and must not be stored.
-    return sign * min(cost, loss / norm) if loss > 1e-12 and norm > 0 else 0.0
-
-
-@njit(nogil=True, cache=True)
-def _linear_pass(
-    values: np.ndarray,
-    features: np.ndarray | None,
-    starts: np.ndarray,
-    signs: np.ndarray,
-    costs: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
-    scores = np.zeros_like(signs)
-    for t in range(len(signs)):
-        for c in range(signs.shape[1]):
-            score = norm = 0.0
-            for i in range(starts[t], starts[t + 1]):
-                score += values[i] * weights[i - starts[t] if features is None else features[i], c]
-                norm += values[i] ** 2
-            scores[t, c] = score
-            alpha = _alpha(signs[t, c], score, norm, costs[t, c])
-            if alpha:
-                for i in range(starts[t], starts[t + 1]):
-                    feature = i - starts[t] if features is None else features[i]
-                    weights[feature, c] += alpha * values[i]
-    return scores
-
-
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _kernel_pass(
-    gram: np.ndarray,
-    norms: np.ndarray,
-    signs: np.ndarray,
-    costs: np.ndarray,
-    budget: int,
-    alphas: np.ndarray,
-    kept: np.ndarray,
-) -> np.ndarray:
-    """The columns of `gram` are the stored support vectors, then the batch itself."""
-    scores, size = np.zeros_like(signs), kept.sum()
-    for t in range(len(signs)):
-        new = len(norms) - len(signs) + t
-        for c in range(len(alphas)):
-            score = 0.0
-            for j in range(new):
-                score += alphas[c, j] * gram[t, j]
-            scores[t, c] = score
-            alphas[c, new] = _alpha(signs[t, c], score, norms[new], costs[t, c])
-            kept[new] |= alphas[c, new] != 0
-        size += kept[new]
-        while size > budget:
-            victim, least = -1, np.inf
-            for j in range(new):
-                if kept[j]:
-                    weight = 0.0
-                    for c in range(len(alphas)):
-                        weight += alphas[c, j] ** 2
-                    damage = weight * (norms[j] - gram[t, j] ** 2 / max(norms[new], 1e-300))
-                    if damage < least - 1e-12:  # the oldest of equals, whatever the rounding
-                        victim, least = j, damage
-            for c in range(len(alphas)):
-                if kept[new]:
-                    alphas[c, new] += alphas[c, victim] * gram[t, victim] / norms[new]
-                alphas[c, victim] = 0.0
-            kept[victim], size = False, size - 1
-    return scores

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 _OURS = ("stratlib.text", "stratlib.kernels", "stratlib.learners", "stratlib.cascade")
 _SCIKIT_LEARNS = {
+    "sklearn.feature_extraction": "DictVectorizer",
     "sklearn.feature_extraction.text": "CountVectorizer HashingVectorizer TfidfTransformer "
     "TfidfVectorizer",
     "sklearn.linear_model": "LogisticRegression Perceptron RidgeClassifier SGDClassifier",
