@@ -196,7 +196,8 @@ def scores(
         predicted = np.asarray(predicted)
         given, due = predicted.astype(bool), truth.astype(bool)
         right, given, due = (
-            weights @ np.bincount(groups, flags) for flags in (due & (predicted == truth), given, due)
+            weights @ np.bincount(groups, flags)
+            for flags in (due & (predicted == truth), given, due)
         )
         f1 = 200 * right / np.maximum(given + due, 1)
         first = f1 if first is None else first
