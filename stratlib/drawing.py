@@ -58,7 +58,7 @@ def as_images(html: str) -> str:
     def image(svg: re.Match) -> str:
         on_white = svg[0].replace("max-width:none", "background:white", 1)
         content = b64encode(on_white.encode()).decode()
-        return f'<img alt="tree" src="data:image/svg+xml;base64,{content}">'
+        return f'<img alt="tree" src="data:image/svg+xml;base64,{content}"/>'
 
     return re.sub(r'<svg [^<>]*role="img".*?</svg>', image, html)
 
