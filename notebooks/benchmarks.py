@@ -61,7 +61,7 @@ def watched(job):
 
 def in_new_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return watched(pool.submit(function, *arguments).result)
+        return watched(lambda: pool.submit(function, *arguments).result())
 
 
 def real_sentences(count):

@@ -1,9 +1,11 @@
-"""Running independent jobs through joblib, with a progress bar once they take long."""
+"""Running independent jobs on threads or a cluster, with a progress bar once they take long."""
 
 import os
 import sys
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -14,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 _ATTEMPTS = 5
+_THREAD_NAME = "stratlib-job"
 
 
 def progress(items: Iterable, label: str, total: int | None = None) -> Iterable:
@@ -35,6 +38,8 @@ class _Shared:
 
 def _nested() -> bool:
     """Inside a parallel loop, such as GridSearchCV's or our own, every core is already busy."""
+    if threading.current_thread().name.startswith(_THREAD_NAME):
+        return True
     if "distributed" in sys.modules:
         with suppress(ValueError):
             return bool(sys.modules["distributed"].get_worker())
@@ -75,9 +80,19 @@ def run_jobs(
 
 
 def _on_threads(function: Callable, shared: Any, jobs: Sequence, threads: int) -> Iterator:
-    pool = joblib.Parallel(threads, backend="threading", return_as="generator", batch_size=1)
+    """Only a few jobs run ahead of the reader, which bounds memory and lets Ctrl-C end them."""
+    pool = ThreadPoolExecutor(threads, _THREAD_NAME)
+    waiting: deque[Future] = deque()
     with _blas().limit(limits=1):
-        yield from pool(joblib.delayed(function)(shared, job) for job in jobs)
+        try:
+            for job in jobs:
+                waiting.append(pool.submit(function, shared, job))
+                if len(waiting) > 4 * threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _on_cluster(function: Callable, shared: Any, jobs: Sequence) -> Iterator:

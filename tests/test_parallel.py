@@ -32,6 +32,7 @@ def threads_used():
 def test_no_threads_start_inside_another_parallel_loop(backend, monkeypatch):
     monkeypatch.setenv("STRATLIB_THREADS", "2")
     assert threads_used() == 2
+    assert list(run_jobs(lambda *_: threads_used(), None, range(2), "")) == [1, 1]
     pool = joblib.Parallel(2, backend=backend)
     assert pool(joblib.delayed(threads_used)() for _ in range(2)) == [1, 1]
 

@@ -140,7 +140,7 @@ class Kernel(BaseEstimator):
         evaluations = len(A) * (len(A) + 1) // 2 if B is None else len(A) * len(B)
         spend(kernel_evaluations=evaluations, work=work)
         shared = (self, left, right)
-        if work < 2e4:  # less than it takes to start threads
+        if work < 5e3:  # less than it takes to start threads
             results: Iterator = (_tile(shared, pair) for pair in pairs)
         else:
             results = run_jobs(_tile, shared, pairs, "kernel blocks")

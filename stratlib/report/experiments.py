@@ -32,6 +32,12 @@ class Setting(NamedTuple):
     margin: float = 1.0
     routing: str = "paper"  # or "cross_validated"
 
+    def cost_names(self) -> list[str]:
+        """Where each level's C is kept: under the cascade that it ends, or "*LIN >" if first."""
+        names = self.levels.split(" > ")
+        later = [" > ".join(names[:depth]) for depth in range(2, len(names) + 1)]
+        return [f"{names[0]} >", *later] if later else names
+
     def monolithic(self) -> "Setting":
         return Setting(self.learner, self.levels.split(" > ")[-1])
 
@@ -63,8 +69,8 @@ class _BalancedLinearSVC(LinearSVC):
 class Task:
     """A data set whose examples are row numbers into `labels`, `bags` and the stored `kernels`.
 
-    The first `train_size` rows are for training. `C[learner]` gives the cost of each level under
-    the name of the cascade that it ends, such as "*LIN" and "*LIN > RBF".
+    The first `train_size` rows are for training. `C[learner]` gives the cost of each level, by
+    `Setting.cost_names`.
     """
 
     labels: np.ndarray
@@ -115,8 +121,8 @@ class Task:
         """One binary cascade per class, trained by Algorithm 2 or 3."""
         learner, names = setting.learner, setting.levels.split(" > ")
         levels = [
-            self.level(learner, name, self.C[learner][" > ".join(names[:depth])], seed)
-            for depth, name in enumerate(names, 1)
+            self.level(learner, name, self.C[learner][cost], seed)
+            for name, cost in zip(names, setting.cost_names(), strict=True)
         ]
         paper = "online" if learner == "pa" else "in_sample"
         train_on = paper if setting.routing == "paper" else setting.routing

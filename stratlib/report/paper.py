@@ -94,13 +94,17 @@ def plot_curves(points: pd.DataFrame, score_name: str, ax: Any = None) -> Any:
     cascades = cascades.assign(remaining=(100 - cascades.saving).clip(lower=0.01))
     for (routing, line), marker in zip(cascades.groupby("routing", sort=False), "os", strict=False):
         name = "the paper's algorithm" if routing == "paper" else "cross-validated routing"
-        ax.errorbar(
-            line.remaining, line.score, line.spread, marker=marker, label=name, elinewidth=0.5
-        )
+        x, y, spread = line[["remaining", "score", "spread"]].to_numpy(float).T
+        (drawn,) = ax.plot(x, y, marker=marker, label=name)
+        ax.fill_between(x, y - spread, y + spread, color=drawn.get_color(), alpha=0.13, lw=0)
     ax.set(xscale="log", xlabel="Kernel evaluations saved (%)", ylabel=score_name)
-    ticks = [t for t in (100, 50, 30, 10, 3, 1, 0.1, 0.01) if t > cascades.remaining.min() / 1.5]
+    ticks = [
+        t
+        for t in (100, 50, 30, 20, 10, 5, 3, 1, 0.3, 0.1, 0.01)
+        if t > cascades.remaining.min() / 1.5
+    ]
     ax.set_xticks(ticks, [f"{100 - tick:g}" for tick in ticks])
-    ax.set_xlim(110, cascades.remaining.min() / 1.6)
+    ax.set_xlim(min(cascades.remaining.max() * 1.6, 130), cascades.remaining.min() / 1.6)
     ax.margins(y=0.1)
     ax.minorticks_off()
     ax.set_title(f"{points.learner.iloc[0].upper()}: {cascades.levels.iloc[0].replace('>', '→')}")

@@ -23,19 +23,21 @@ def _validate(shared: tuple[Task, Setting], job: tuple[int, tuple]) -> float:
 
 
 def try_costs(
-    task: Task, setting: Setting, costs: Iterable[float], splits: int = 10, seed: int = 0
+    task: Task, setting: Setting, name: str, costs: Iterable[float], splits: int = 10, seed: int = 0
 ) -> pd.DataFrame:
-    """The validation score of each C for the setting's last level. No test example is read."""
+    """The setting's validation score for each value of the cost `name`. No test row is read."""
     labels = task.labels[: task.train_size]
     splitter = StratifiedShuffleSplit(splits, test_size=0.3, random_state=seed)
     jobs = list(enumerate(splitter.split(labels, labels)))
     rows: list[dict[str, Any]] = []
     for C in costs:
-        known = task.C.get(setting.learner, {}) | {setting.levels: C}
+        known = task.C.get(setting.learner, {}) | {name: C}
+        # A last level that has no cost of its own yet borrows the one that it has alone.
+        known.setdefault(setting.levels, known.get(setting.monolithic().levels, C))
         shared = replace(task, C={setting.learner: known}), setting
         scores = list(run_jobs(_validate, shared, jobs, "splits"))
         rows.append(
-            {"learner": setting.learner, "levels": setting.levels, "C": C}
+            {"learner": setting.learner, "levels": name, "C": C}
             | {"score": np.mean(scores), "spread": np.std(scores, ddof=1)}
         )
     return pd.DataFrame(rows)
