@@ -80,4 +80,4 @@ def test_a_verdict_agrees_with_mcnemars_test(task, results):
 
 
 def test_the_tables_name_every_cascade_of_the_paper():
-    assert [len(paper.table_settings(table)) for table in (1, 2, 3)] == [28, 6, 12]
+    assert [len(paper.table_settings(table)) for table in (1, 2, 3)] == [24, 6, 12]

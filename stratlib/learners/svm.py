@@ -13,6 +13,7 @@ from stratlib.kernels.prepared import Prepared
 from stratlib.learners.base import KernelMachine, texts_of
 from stratlib.parallel import progress, run_jobs
 
+_NEAR = 1.2
 _APPROXIMATIONS = (
     "approximate with NystroemFeatures or KernelPA(budget=...), or put a cheap level first in a "
     "StratifiedClassifier"
@@ -129,12 +130,22 @@ class _WorkingSet:
         for sign in (-1, 1):
             if sign not in signs[self.rows]:
                 self._replace(np.array([0]), np.flatnonzero(signs == sign)[:1])
+        margins = np.full(len(signs), np.inf)
         while True:
             alphas, intercept = _solve((self.gram, tol), (signs[self.rows], costs[self.rows]))
+            margins[self.rows] = signs[self.rows] * (self.gram @ alphas + intercept)
             support = self.examples.take(self.rows[alphas != 0])
-            scores = self.kernel.dot(self.examples, support, alphas[alphas != 0, None])
-            margins = signs * (scores[:, 0] + intercept)
-            outside = np.setdiff1d(np.flatnonzero(margins < 1 - tol), self.rows)
+            others = np.setdiff1d(np.arange(len(signs)), self.rows)
+            # Examples last seen far from the margin are scored again only if the rest all pass.
+            near = margins[others] < _NEAR
+            for rows in (others[near], others[~near]):
+                scores = self.kernel.dot(
+                    self.examples.take(rows), support, alphas[alphas != 0, None]
+                )
+                margins[rows] = signs[rows] * (scores[:, 0] + intercept)
+                outside = rows[margins[rows] < 1 - tol]
+                if len(outside):
+                    break
             if not len(outside):
                 return np.bincount(self.rows, alphas, len(signs)), intercept
             free = np.flatnonzero(alphas == 0)
