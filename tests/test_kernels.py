@@ -113,6 +113,7 @@ def test_evaluations_are_counted():
     ("call", "message"),
     [
         (lambda: k.RBFKernel()(["raw text"]), "BagOfWords"),
+        (lambda: k.RBFKernel()([{"word": 1}]), "DictVectorizer"),
         (lambda: k.RBFKernel(0)(VECTORS[:2]), "gamma"),
         (lambda: k.RBFKernel()(VECTORS[:2], VECTORS[:2, :3]), "differ in length"),
         (lambda: k.RBFKernel()(sparse.eye(2), sparse.eye(3)), "differ in length"),

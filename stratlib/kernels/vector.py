@@ -26,6 +26,8 @@ def as_vectors(X: Any) -> Any:
     first = next(iter(X), None) if isinstance(X, list) or getattr(X, "ndim", 0) == 1 else None
     if isinstance(first, str):
         raise ValueError("expected vectors, got texts: put BagOfWords() or AdditiveVectors first")
+    if isinstance(first, dict):
+        raise ValueError("expected vectors, got dicts: put scikit-learn's DictVectorizer() first")
     return check_array(
         X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=0, ensure_min_features=0
     )
