@@ -157,6 +157,7 @@ def find_frontier(
     return pd.DataFrame(rows)
 
 
-def cheapest_within(frontier: pd.DataFrame, tolerance: float) -> int:
-    """The best of many plans is lucky, so its loss must pass with a standard error to spare."""
-    return int(((frontier.loss + frontier.loss_error <= tolerance) | frontier.yardstick).idxmax())
+def cheapest_within(frontier: pd.DataFrame, tolerance: float, spare: float = 2) -> int:
+    """The best of many plans is lucky, so its loss must pass with standard errors to `spare`."""
+    passes = frontier.loss + spare * frontier.loss_error <= tolerance
+    return int((passes | frontier.yardstick).idxmax())

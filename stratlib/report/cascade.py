@@ -90,7 +90,7 @@ def plot_frontier(
     ax.xaxis.set_major_formatter("{x:.0%}")
     ax.set_xlim(-0.002, 1.3 * cost.max())
     ax.set(xlabel="Cost against the last level alone", ylabel="Cross-validated score")
-    ax.legend()
+    ax.legend(frameon=True, edgecolor="none")
     return ax
 
 
