@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -17,12 +17,26 @@ from tqdm import tqdm
 
 _ATTEMPTS = 5
 _THREAD_NAME = "stratlib-job"
+_limiting = threading.Lock()
 
 
 def progress(items: Iterable, label: str, total: int | None = None) -> Iterable:
     """Show a bar after two seconds, unless `STRATLIB_PROGRESS` is 0."""
     hidden = os.environ.get("STRATLIB_PROGRESS") == "0"
     return tqdm(items, label, total, leave=False, delay=2, disable=hidden)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS's own threads gain nothing on blocks, and spin on cores that other work needs."""
+    if not _limiting.acquire(blocking=False):  # an overlapping limit would be restored wrongly
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting.release()
 
 
 class _Shared:
@@ -83,7 +97,7 @@ def _on_threads(function: Callable, shared: Any, jobs: Sequence, threads: int) -
     """Only a few jobs run ahead of the reader, which bounds memory and lets Ctrl-C end them."""
     pool = ThreadPoolExecutor(threads, _THREAD_NAME)
     waiting: deque[Future] = deque()
-    with _blas().limit(limits=1):
+    with single_threaded_blas():
         try:
             for job in jobs:
                 waiting.append(pool.submit(function, shared, job))

@@ -23,7 +23,7 @@ from stratlib.kernels.prepared import (
     take_rows,
     widths,
 )
-from stratlib.parallel import run_jobs
+from stratlib.parallel import run_jobs, single_threaded_blas
 
 
 class Kernel(BaseEstimator):
@@ -36,7 +36,7 @@ class Kernel(BaseEstimator):
     normalize: bool
     features: Any
     features_: Any
-    _price = 1e4  # nominal microseconds to compare two full blocks
+    _price = 2.5e3  # nominal microseconds to compare two full blocks
 
     def _rows(self, X: Any) -> Rows:
         """Check the parameters and the examples, and give one row per example."""
@@ -44,7 +44,7 @@ class Kernel(BaseEstimator):
 
     def _loads(self, rows: Rows) -> np.ndarray:
         """The share of a block that each example fills."""
-        return np.full(count_rows(rows), 1 / 1024)
+        return np.full(count_rows(rows), 1 / 512)
 
     def _index(self, rows: Rows) -> Any:
         """Whatever is worth computing once for a block of rows."""
@@ -115,6 +115,7 @@ class Kernel(BaseEstimator):
         """Transform and check examples once, for any number of calls to `gram` and `dot`."""
         return Prepared(self._read(X, None, "apply"))
 
+    @single_threaded_blas()
     def gram(self, A: Prepared, B: Prepared | None = None, dtype: type = float) -> np.ndarray:
         """The Gram matrix of prepared examples."""
         gram: np.ndarray = np.empty((len(A), len(A if B is None else B)), dtype)
@@ -124,6 +125,7 @@ class Kernel(BaseEstimator):
                 gram[columns, rows] = values.T
         return gram
 
+    @single_threaded_blas()
     def dot(self, A: Prepared, B: Prepared, weights: np.ndarray) -> np.ndarray:
         """`gram(A, B) @ weights`, without holding the Gram matrix."""
         product = np.zeros((len(A), weights.shape[1]))

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
@@ -33,6 +34,12 @@ def as_vectors(X: Any) -> Any:
     )
 
 
+@njit(nogil=True, cache=True)
+def _dense_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # This reaches SciPy's BLAS. Beside conda's PyTorch NumPy has MKL, which is slow on AMD.
+    return np.dot(left, right.T)
+
+
 class _VectorKernel(Kernel):
     def _of_products(self, products: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """The kernel, from dot products and the squared norms of both sides; may overwrite."""
@@ -49,7 +56,10 @@ class _VectorKernel(Kernel):
         if sparse.issparse(left) and sparse.issparse(right):
             width = max(left.shape[1], right.shape[1])
             left, right = widen(left, width), widen(right, width)
-        products = safe_sparse_dot(left, right.T, dense_output=True)
+        if sparse.issparse(left) or sparse.issparse(right):
+            products = safe_sparse_dot(left, right.T, dense_output=True)
+        else:
+            products = _dense_products(*(np.require(m, float, "CW") for m in (left, right)))
         return self._of_products(products, a.squared_norms[:, None], b.squared_norms)
 
     def _self_values(self, a: _Vectors) -> np.ndarray:

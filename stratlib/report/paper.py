@@ -79,7 +79,7 @@ def plot_figure(points: pd.DataFrame, score_name: str) -> Any:
 
 def plot_curves(points: pd.DataFrame, score_name: str, ax: Any = None) -> Any:
     """One learner's rows of `curves`: score against saving, with each point's margin."""
-    from matplotlib import pyplot
+    from matplotlib import colors, pyplot
 
     ax = ax or pyplot.subplots()[1]
     is_cascade = points.levels.str.contains(">")
@@ -92,11 +92,13 @@ def plot_curves(points: pd.DataFrame, score_name: str, ax: Any = None) -> Any:
     cascades = points[is_cascade]
     # On a linear axis most points would crowd together near 100%.
     cascades = cascades.assign(remaining=(100 - cascades.saving).clip(lower=0.01))
+    colours = []
     for (routing, line), marker in zip(cascades.groupby("routing", sort=False), "os", strict=False):
         name = "the paper's algorithm" if routing == "paper" else "cross-validated routing"
         x, y, spread = line[["remaining", "score", "spread"]].to_numpy(float).T
         (drawn,) = ax.plot(x, y, marker=marker, label=name)
         ax.fill_between(x, y - spread, y + spread, color=drawn.get_color(), alpha=0.13, lw=0)
+        colours += [0.75 * np.array(colors.to_rgb(drawn.get_color()))] * len(x)
     ax.set(xscale="log", xlabel="Kernel evaluations saved (%)", ylabel=score_name)
     ticks = [
         t
@@ -108,11 +110,11 @@ def plot_curves(points: pd.DataFrame, score_name: str, ax: Any = None) -> Any:
     ax.margins(y=0.1)
     ax.minorticks_off()
     ax.set_title(f"{points.learner.iloc[0].upper()}: {cascades.levels.iloc[0].replace('>', '→')}")
-    _label_apart(ax, cascades[["remaining", "score"]].to_numpy(float), cascades.margin)
+    _label_apart(ax, cascades[["remaining", "score"]].to_numpy(float), cascades.margin, colours)
     return ax
 
 
-def _label_apart(ax: Any, points: np.ndarray, margins: pd.Series) -> None:
+def _label_apart(ax: Any, points: np.ndarray, margins: pd.Series, colours: list) -> None:
     """Put each label on the side of its point that is farthest from lines and other labels."""
     ax.figure.draw_without_rendering()
     to_points = 72 / ax.figure.dpi
@@ -122,9 +124,9 @@ def _label_apart(ax: Any, points: np.ndarray, margins: pd.Series) -> None:
     lines = centres[:-1][same_line] + steps * np.diff(centres, axis=0)[same_line]
     taken = np.vstack([centres, lines.reshape(-1, 2)])
     sides = np.array([(0, 7), (0, -8), (8, 5), (-8, -6), (-8, 5), (8, -6), (10, 0), (-10, 0)])
-    for point, centre, margin in zip(points, centres, margins, strict=True):
+    for point, centre, margin, colour in zip(points, centres, margins, colours, strict=True):
         room = np.linalg.norm((centre + sides[:, None] - taken) / (1.5, 1), axis=2).min(axis=1)
         side = sides[room.argmax()]
         taken = np.vstack([taken, centre + side + [[-4, 0], [4, 0], [0, 2], [0, -2]]])
         place = {"textcoords": "offset points", "ha": "center", "va": "center"}
-        ax.annotate(f"{margin:g}", point, tuple(side), size=6, **place)
+        ax.annotate(f"{margin:g}", point, tuple(side), size=6, color=colour, **place)

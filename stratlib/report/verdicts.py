@@ -35,6 +35,12 @@ class Verdicts:
         """1 or -1 if the first is significantly better or worse, else 0; and the test."""
         test = paired_test(self.task.truth, first, second, self.task.metric)._asdict()
         test |= {name: self.task.scale * test[name] for name in ("difference", "low", "high")}
+        leads = [
+            self.task.score(self.task.truth, ours) - self.task.score(self.task.truth, theirs)
+            for ours, theirs in zip(first, second, strict=True)
+        ]
+        if np.ptp(leads):  # a lead must also outlast the luck of the shuffles
+            test["p_value"] = max(test["p_value"], stats.ttest_1samp(leads, 0).pvalue)
         return int(np.sign(test["difference"])) * (test["p_value"] < LEVEL), test
 
     def _compare(self, first: Setting, second: Setting, rule: str = "MCompl") -> tuple[int, dict]:

@@ -61,7 +61,10 @@ class Writer:
             case type() if issubclass(value, np.number):
                 return {"type": "number_type", "name": np.dtype(value).name}
             case _ if sparse.issparse(value):
-                rows, kind = sparse.csr_array(value), "matrix" if sparse.isspmatrix(value) else "array"
+                rows, kind = (
+                    sparse.csr_array(value),
+                    "matrix" if sparse.isspmatrix(value) else "array",
+                )
                 parts = self._items([rows.data, rows.indices, rows.indptr], place)
                 return {"type": f"csr_{kind}", "shape": rows.shape, "parts": parts}
             case _ if hasattr(value, "index_to_key") and not hasattr(value, "vectors_ngrams"):
