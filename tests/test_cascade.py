@@ -23,7 +23,8 @@ RULES = {"last": lambda p: p[-1], "confident": lambda p: max(p, key=abs), "avera
 
 
 @parametrize_with_checks([StratifiedClassifier(LEVELS, margins=1, cv=2)])
-def test_scikit_learns_conventions(estimator, check):
+def test_scikit_learns_conventions(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips itself
     check(estimator)
 
 

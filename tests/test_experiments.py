@@ -58,6 +58,12 @@ def test_distinct_pairs_are_those_that_the_kernel_looks_up(task, results, monkey
     assert pick(results, SVM).pairs == len(pairs)
 
 
+def test_a_task_may_have_two_classes(task):
+    labels = np.where(task.labels == "HUM", "person", "other")
+    results = Task(labels, 300, task.bags, task.kernels, task.C).run([SVM, PA], shuffles=1)
+    assert (results.score > np.mean(labels[300:] == "other")).all()
+
+
 def test_tuning_reads_no_test_label(task):
     scrambled = np.concatenate([task.labels[:300], ["?"] * 300])
     other = Task(scrambled, 300, task.bags, task.kernels, task.C)

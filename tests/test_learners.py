@@ -38,7 +38,8 @@ def questions():
         else {}
     ),
 )
-def test_scikit_learns_conventions(estimator, check):
+def test_scikit_learns_conventions(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips itself
     check(estimator)
 
 

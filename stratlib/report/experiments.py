@@ -62,7 +62,8 @@ class _BalancedLinearSVC(LinearSVC):
     """C(+) = C · negatives / positives; scikit-learn's "balanced" would also rescale C(−)."""
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
-        return super().fit(X, y, np.where(y, (~y).sum() / y.sum(), 1))
+        positive = y == np.unique(y)[-1]
+        return super().fit(X, y, np.where(positive, (~positive).sum() / positive.sum(), 1))
 
 
 @dataclass
