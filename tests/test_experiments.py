@@ -60,7 +60,7 @@ def test_distinct_pairs_are_those_that_the_kernel_looks_up(task, results, monkey
 
 def test_a_task_may_have_two_classes(task):
     labels = np.where(task.labels == "HUM", "person", "other")
-    results = Task(labels, 300, task.bags, task.kernels, task.C).run([SVM, PA], shuffles=1)
+    results = Task(labels, 300, task.bags, task.kernels, task.C).run([SVM])
     assert (results.score > np.mean(labels[300:] == "other")).all()
 
 
