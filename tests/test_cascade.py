@@ -88,6 +88,20 @@ def test_batch_cascade_is_algorithm_2(train_on):
     assert_array_equal(cascade.trace(TEST).kernel_evaluations, evaluations)
 
 
+def test_class_weights_follow_their_class_into_each_level():
+    level, names = KernelSVC(RBFKernel(), class_weight={"c": 9}), np.array(["a", "b", "c"])
+    per_class = StratifiedClassifier([level], 1, gate="per_class").fit(X, names[Y])
+    assert_allclose(
+        per_class.decision_function(TEST), level.fit(X, names[Y]).decision_function(TEST)
+    )
+
+    far = np.where(Y[:, None] == 2, X + 50, X)
+    starved = StratifiedClassifier([LEVELS[0], level], 0.5).fit(far, names[Y])
+    assert starved.levels_[1][0].classes_.tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="class_weight.*got 'c'"):
+        StratifiedClassifier([level], 1).fit(X, Y)
+
+
 def test_gap_gate():
     trace = StratifiedClassifier(LEVELS, 0.5, train_on="all").fit(X, Y).trace(TEST)
     first, second = (level.fit(X, Y) for level in LEVELS)

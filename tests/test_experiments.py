@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 from stratlib import KernelPA, LinearPA, StratifiedClassifier
 from stratlib.datasets import load_questions
 from stratlib.kernels import LinearKernel, PolynomialKernel
+from stratlib.parallel import run_jobs
 from stratlib.report import paper
 from stratlib.report.experiments import Setting, Task, pick
 from stratlib.report.tuning import try_costs
@@ -62,6 +63,18 @@ def test_a_task_may_have_two_classes(task):
     labels = np.where(task.labels == "HUM", "person", "other")
     results = Task(labels, 300, task.bags, task.kernels, task.C).run([SVM])
     assert (results.score > np.mean(labels[300:] == "other")).all()
+
+
+def test_threads_do_not_change_a_linear_svm(task, monkeypatch):
+    def weights(task, seed):
+        cascade = task.cascade(Setting("svm", "*LIN"), seed)
+        cascade.fit(np.arange(600)[:, None], task.labels)
+        return [model[-1].coef_ for model in cascade.levels_[0]]
+
+    monkeypatch.setenv("STRATLIB_THREADS", "4")
+    assert_array_equal(
+        list(run_jobs(weights, task, range(12), "")), [weights(task, seed) for seed in range(12)]
+    )
 
 
 def test_tuning_reads_no_test_label(task):

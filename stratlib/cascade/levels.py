@@ -73,6 +73,17 @@ class Examples:
     def _labels(self, rows: np.ndarray, chain: int, reach: np.ndarray) -> np.ndarray:
         return self.y[rows] == self.classes[chain] if reach.shape[1] > 1 else self.y[rows]
 
+    def _copy(self, level: Any, seen: np.ndarray, chain: int, reach: np.ndarray) -> Any:
+        """A clone whose `class_weight` names only the classes that it will see."""
+        model = clone(level)
+        weights = getattr(final_step(model), "class_weight", None)
+        if isinstance(weights, dict) and set(weights) <= set(self.classes.tolist()):
+            own = {label: weights[label] for label in seen.tolist() if label in weights}
+            if reach.shape[1] > 1:
+                own = {True: weights.get(self.classes[chain], 1), False: 1}
+            final_step(model).set_params(class_weight=own)
+        return model
+
     def folds(self, cv: Any, rows: np.ndarray) -> Folds:
         """Training and test rows, from `rows` in random order."""
         if isinstance(cv, Integral):
@@ -92,9 +103,9 @@ class Examples:
         models = [None] * reach.shape[1]
         for chain, places, _ in self._chains(reach):
             y = self._labels(rows[places], chain, reach)
-            classes = len(np.unique(y))
-            if classes > 1:
-                model = _against_the_rest(clone(level)) if classes > 2 else clone(level)
+            if len(seen := np.unique(y)) > 1:
+                model = self._copy(level, seen, chain, reach)
+                model = _against_the_rest(model) if len(seen) > 2 else model
                 models[chain] = model.fit(take(self.X, rows[places]), y)
         return models
 
@@ -145,7 +156,7 @@ class Examples:
             X, y = take(self.X, rows[places]), self._labels(rows[places], chain, reach)
             classes = np.array([False, True]) if reach.shape[1] > 1 else self.classes
             untrained = models[chain] is None
-            model = clone(level) if untrained else models[chain]
+            model = self._copy(level, classes, chain, reach) if untrained else models[chain]
             if hasattr(model, "score_then_learn"):
                 scores[places, columns] = model.score_then_learn(X, y, classes).reshape(len(y), -1)
             else:

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.inputs import as_examples, check_number, check_width
+from stratlib.inputs import as_examples, check_choice, check_number, check_width
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.scores import decisions, winners
@@ -50,6 +50,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         negative = 1.0
         if isinstance(self.class_weight, dict):
             for label, weight in self.class_weight.items():
+                check_choice("a key of class_weight", label, tuple(self.classes_.tolist()))
                 check_number(f"class_weight[{label!r}]", weight)
             positive = np.array([self.class_weight.get(c, 1.0) for c in self.classes_.tolist()])
             if len(positive) == 2:

@@ -1,5 +1,6 @@
 """The paper's experiments: its cascades, run on stored kernels, as one tidy table."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -22,6 +23,7 @@ from stratlib.scores import winners
 
 RULES = {"MCompl": "last", "MConf": "confident", "Aver": "average"}
 MARGINS = [round(0.1 * step, 1) for step in range(1, 11)]
+_LIBLINEAR = threading.Lock()  # its random generator is global, so threads would disturb each other
 
 
 class Setting(NamedTuple):
@@ -63,7 +65,8 @@ class _BalancedLinearSVC(LinearSVC):
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
         positive = y == np.unique(y)[-1]
-        return super().fit(X, y, np.where(positive, (~positive).sum() / positive.sum(), 1))
+        with _LIBLINEAR:
+            return super().fit(X, y, np.where(positive, (~positive).sum() / positive.sum(), 1))
 
 
 @dataclass
