@@ -1,36 +1,35 @@
 """Corpora, downloads and file formats."""
 
-from importlib import import_module
-from typing import Any
+from stratlib.datasets.corpora import (
+    corpus_folder,
+    load_corpus,
+    load_kelp_questions,
+    load_lexicon,
+    load_questions,
+    twitter_sample_texts,
+)
+from stratlib.datasets.downloads import DOWNLOADS, fetch
+from stratlib.datasets.examples import FORMATS, iter_examples, read_examples
+from stratlib.datasets.tweets import load_tweets, unlabelled_tweets
+from stratlib.datasets.vectors import read_vectors
+from stratlib.datasets.word_spaces import corpus_sentences, load_tweet_space, load_word_space
 
-_HOMES = {
-    "DOWNLOADS": "downloads",
-    "FORMATS": "examples",
-    "corpus_folder": "corpora",
-    "corpus_sentences": "word_spaces",
-    "fetch": "downloads",
-    "iter_examples": "examples",
-    "load_corpus": "corpora",
-    "load_kelp_questions": "corpora",
-    "load_lexicon": "corpora",
-    "load_questions": "corpora",
-    "load_tweet_space": "word_spaces",
-    "load_tweets": "tweets",
-    "load_word_space": "word_spaces",
-    "read_examples": "examples",
-    "read_vectors": "vectors",
-    "twitter_sample_texts": "corpora",
-    "unlabelled_tweets": "tweets",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    # Names load on first use: reading a file should not wait for the word spaces' libraries.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "DOWNLOADS",
+    "FORMATS",
+    "corpus_folder",
+    "corpus_sentences",
+    "fetch",
+    "iter_examples",
+    "load_corpus",
+    "load_kelp_questions",
+    "load_lexicon",
+    "load_questions",
+    "load_tweet_space",
+    "load_tweets",
+    "load_word_space",
+    "read_examples",
+    "read_vectors",
+    "twitter_sample_texts",
+    "unlabelled_tweets",
+]
