@@ -59,7 +59,7 @@ class _VectorKernel(Kernel):
         if sparse.issparse(left) or sparse.issparse(right):
             products = safe_sparse_dot(left, right.T, dense_output=True)
         else:
-            products = _dense_products(*(np.require(m, float, "CW") for m in (left, right)))
+            products = _dense_products(*(np.require(m, float, ["C", "W"]) for m in (left, right)))
         return self._of_products(products, a.squared_norms[:, None], b.squared_norms)
 
     def _self_values(self, a: _Vectors) -> np.ndarray:
