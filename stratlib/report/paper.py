@@ -123,9 +123,15 @@ def _label_apart(ax: Any, points: np.ndarray, margins: pd.Series, colours: list)
     same_line = np.diff(margins) > 0
     lines = centres[:-1][same_line] + steps * np.diff(centres, axis=0)[same_line]
     taken = np.vstack([centres, lines.reshape(-1, 2)])
-    sides = np.array([(0, 7), (0, -8), (8, 5), (-8, -6), (-8, 5), (8, -6), (10, 0), (-10, 0)])
+    levels = [
+        (points[0, 0], line.get_ydata()[0]) for line in ax.lines if line.get_marker() == "None"
+    ]
+    references = ax.transData.transform(levels)[:, 1] * to_points if levels else []
+    sides = np.array([(0, 7), (0, -8), (6, 6), (-6, -7), (-6, 6), (6, -7), (10, 0), (-10, 0)])
     for point, centre, margin, colour in zip(points, centres, margins, colours, strict=True):
         room = np.linalg.norm((centre + sides[:, None] - taken) / (1.5, 1), axis=2).min(axis=1)
+        for height in references:
+            room = np.minimum(room, 1.4 * np.abs(centre[1] + sides[:, 1] - height))
         side = sides[room.argmax()]
         taken = np.vstack([taken, centre + side + [[-4, 0], [4, 0], [0, 2], [0, -2]]])
         place = {"textcoords": "offset points", "ha": "center", "va": "center"}
