@@ -7,6 +7,11 @@ def score_columns(classes: np.ndarray) -> int:
     return 1 if len(classes) == 2 else len(classes)
 
 
+def true_signs(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """+1 or -1 for each example and score: the side that a right answer is on."""
+    return np.where(y[:, None] == classes[-score_columns(classes) :], 1.0, -1.0)
+
+
 def decisions(scores: np.ndarray) -> np.ndarray:
     """The shape that scikit-learn expects of `decision_function`."""
     return scores[:, 0] if scores.shape[1] == 1 else scores

@@ -9,7 +9,7 @@ import pandas as pd
 from stratlib.cascade.frontier import Replay, check_scoring, find_frontier, plan_of, yardstick
 from stratlib.cascade.guarantee import certify
 from stratlib.cascade.levels import Examples, Folds, final_step
-from stratlib.cascade.routing import confidence
+from stratlib.cascade.routing import confidence, count_chains
 from stratlib.parallel import progress
 from stratlib.scores import score_columns
 
@@ -32,7 +32,7 @@ class Search(NamedTuple):
     costs: Any
 
     def _everywhere(self, data: Examples, rows: np.ndarray) -> np.ndarray:
-        chains = score_columns(data.classes) if self.gate == "per_class" else 1
+        chains = count_chains(score_columns(data.classes), self.gate)
         return np.ones((len(rows), chains), bool)
 
     def run(

@@ -15,7 +15,7 @@ from stratlib.cascade.frontier import cheapest_within, plan_of
 from stratlib.cascade.guarantee import examples_needed
 from stratlib.cascade.levels import Examples, seeded
 from stratlib.cascade.parameters import check_rule, checked_margins
-from stratlib.cascade.routing import Visit, combine, route
+from stratlib.cascade.routing import Visit, combine, count_chains, route
 from stratlib.cascade.trace import trace_table
 from stratlib.costs import one_call
 from stratlib.inputs import (
@@ -262,5 +262,5 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         return route(score, (data.X.shape[0], score_columns(self.classes_)), self.margins_, gate)
 
     def _no_models(self) -> list[list]:
-        chains = score_columns(self.classes_) if self.gate == "per_class" else 1
+        chains = count_chains(score_columns(self.classes_), self.gate)
         return [[None] * chains for _ in self.levels]

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 
 from stratlib.cascade.routing import Visit, combine, confidence, route
 from stratlib.parallel import progress
-from stratlib.scores import decisions, score_columns, winners
+from stratlib.scores import decisions, true_signs, winners
 
 
 class Plan(NamedTuple):
@@ -105,9 +105,8 @@ def _metric(y: np.ndarray, classes: np.ndarray, scoring: Any) -> Callable[..., f
 
 def check_scoring(scoring: Any, y: np.ndarray, classes: np.ndarray) -> None:
     """Try the scorer on perfect answers, so that a wrong one fails before the training."""
-    perfect = np.where(y[:, None] == classes[-score_columns(classes) :], 1.0, -1.0)
     try:
-        float(_metric(y, classes, scoring)(perfect, np.arange(len(y))))
+        float(_metric(y, classes, scoring)(true_signs(y, classes), np.arange(len(y))))
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(
             f"scoring={scoring!r} cannot score this cascade. Give a scorer's name or "
@@ -127,13 +126,14 @@ def find_frontier(
     metric, everyone = _metric(replay.y, replay.classes, scoring), np.arange(len(replay.y))
     reference, points = replay.run(yardstick(levels))[0], []
     plans = list(replay.plans(levels, sorted({share for _, share in costs})))
+    reference_answers = winners(reference)
     for plan in progress(plans, "margins"):
         scores, visits = replay.run(plan)
         reach, cost = np.zeros(levels), 0.0
         for level, visit in zip(plan.used(), visits, strict=False):
             reach[level] = len(visit.rows) / len(everyone)
             cost += reach[level] * costs[plan.model(level)]
-        disputed = float(np.mean(winners(scores) != winners(reference)))
+        disputed = float(np.mean(winners(scores) != reference_answers))
         points.append((cost, metric(scores, everyone), disputed, plan, reach))
 
     best, fewest, rows = -np.inf, np.inf, []

@@ -25,6 +25,11 @@ class Visit(NamedTuple):
     latest: np.ndarray  # with earlier levels' scores in those places
 
 
+def count_chains(columns: int, gate: str) -> int:
+    """How many cascades run side by side: one, or one for each column of scores."""
+    return columns if gate == "per_class" else 1
+
+
 def confidence(scores: np.ndarray, gate: str) -> np.ndarray:
     """What a gate compares with its margin: |p| for each class, or the best score's lead."""
     if gate == "per_class" or scores.shape[1] == 1:
@@ -38,7 +43,7 @@ def route(
 ) -> list[Visit]:
     """Take examples through the levels until each is past a margin, or at the last level."""
     rows, latest = np.arange(shape[0]), np.full(shape, np.nan)
-    reach = np.ones((shape[0], shape[1] if gate == "per_class" else 1), bool)
+    reach = np.ones((shape[0], count_chains(shape[1], gate)), bool)
     visits = []
     for level, margin in enumerate([*margins, 0]):
         scores = score(level, rows, reach)

@@ -13,6 +13,7 @@ import numpy as np
 from stratlib.datasets.source import Source
 from stratlib.inputs import check_number
 from stratlib.parallel import progress
+from stratlib.text.word_space import as_space
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -82,8 +83,6 @@ def read_vectors(
     A file is binary if its name ends in `.bin`, unless `binary` says otherwise. `limit` keeps
     the first words only. Of a repeated word, the first vector is kept.
     """
-    from gensim.models import KeyedVectors
-
     if limit is not None:
         check_number("limit", limit, kind=Integral)
     source = Source(path, encoding)
@@ -102,7 +101,4 @@ def read_vectors(
                 values += vector.tobytes()
         if not rows:
             raise ValueError("the file holds no vectors")
-    matrix = np.frombuffer(values, np.float32).reshape(len(rows), -1)
-    space = KeyedVectors(matrix.shape[1])
-    space.vectors, space.key_to_index, space.index_to_key = matrix, rows, list(rows)
-    return space
+    return as_space(list(rows), np.frombuffer(values, np.float32).reshape(len(rows), -1))

@@ -201,8 +201,7 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
         self.threshold = threshold
 
     def _smoothing(self) -> tuple[np.ndarray, float]:
-        if not hasattr(self.space, "key_to_index"):
-            raise TypeError(f"space must be gensim KeyedVectors, got {type(self.space).__name__}")
+        self._check_space()
         threshold = -1.0 if self.threshold is None else self.threshold
         check_number("threshold", threshold, above=-np.inf, at_most=1)
         return self.space.vectors, float(threshold)

@@ -38,11 +38,6 @@ class Learner(ClassifierMixin, BaseEstimator):
         best = winners(self.decision_function(X))
         return self.classes_[best]
 
-    def _signs(self, y: np.ndarray) -> np.ndarray:
-        """+1 or -1 for each example and score."""
-        positives = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
-        return np.where(y[:, None] == positives, 1.0, -1.0)
-
     def _costs(self, signs: np.ndarray, positives: np.ndarray, total: Any) -> np.ndarray:
         """C for each example and score, given how many of `total` examples were positive."""
         check_number("C", self.C)

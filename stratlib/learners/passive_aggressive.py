@@ -26,7 +26,7 @@ from stratlib.kernels.vector import as_vectors
 from stratlib.learners.base import KernelMachine, Learner, texts_of
 from stratlib.learners.passive_aggressive_loops import kernel_pass, linear_pass
 from stratlib.parallel import progress
-from stratlib.scores import decisions
+from stratlib.scores import decisions, true_signs
 
 _BATCH = 512  # examples whose kernel values are computed together
 
@@ -77,7 +77,7 @@ class _PassiveAggressive(Learner):
         first = not hasattr(self, "seen_")
         check_width(self, X, reset=first)
         self.classes_ = classes
-        signs = self._signs(y)
+        signs = true_signs(y, classes)
         if not len(y):
             return signs
         seen = np.arange(1, len(y) + 1) + (0 if first else self.seen_)
@@ -102,6 +102,8 @@ class LinearPA(_PassiveAggressive):
     epochs, shuffle, random_state : the passes that `fit` makes.
     """
 
+    features_: Any
+
     def __init__(
         self,
         C: float = 1.0,
@@ -123,7 +125,6 @@ class LinearPA(_PassiveAggressive):
         if hasattr(self, "seen_"):
             X = as_vectors(grow_features(self.features_, X))
         else:
-            self.features_: Any = None
             self.features_, X = fit_features(self.features, X, y)
             X = as_vectors(X)
             self.coef_ = np.zeros((signs.shape[1], 0))

@@ -12,6 +12,7 @@ from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.learners.base import KernelMachine, texts_of
 from stratlib.parallel import progress, run_jobs
+from stratlib.scores import true_signs
 
 _NEAR = 1.2
 _APPROXIMATIONS = (
@@ -72,7 +73,7 @@ class KernelSVC(KernelMachine):
             )
         check_width(self, X, reset=True)
         self.classes_ = classes_of(y)
-        signs = self._signs(y)
+        signs = true_signs(y, self.classes_)
         costs = self._costs(signs, (signs > 0).sum(axis=0), len(y))
         problems = list(zip(signs.T, costs.T, strict=True))
         kernel = clone(self.kernel)

@@ -99,9 +99,9 @@ def _node_weights(
     if not parts:
         return
     values = [part.gram(*pair)[0] for part, pair in zip(parts, sides, strict=True)]
+    whole = kernel.gram(example, support)[0]
     for part, pair, own in zip(parts, sides, values, strict=True):
         # What the whole kernel multiplies this part's value by, normalisation included.
         basis = own if isinstance(kernel, ProductKernel | ScaledKernel) else sum(values)
-        whole = kernel.gram(example, support)[0]
         factor = np.divide(whole, basis, out=np.zeros_like(whole), where=basis != 0)
         yield from _node_weights(part, *pair, alphas * factor)

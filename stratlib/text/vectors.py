@@ -31,6 +31,10 @@ class SharesSpace:
 
     space: Any
 
+    def _check_space(self) -> None:
+        if not hasattr(self.space, "key_to_index"):
+            raise TypeError(f"space must be gensim KeyedVectors, got {type(self.space).__name__}")
+
     def __sklearn_clone__(self) -> Self:
         without_space = copy(self)
         without_space.space = None
@@ -50,8 +54,7 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         self.space = space
 
     def transform(self, X: Any) -> np.ndarray:
-        if not hasattr(self.space, "key_to_index"):
-            raise TypeError(f"space must be gensim KeyedVectors, got {type(self.space).__name__}")
+        self._check_space()
         texts = as_texts(X)
         spend(work=3 * len(texts) + 0.2 * sum(map(len, texts)))
         words: dict[str, int] = {}
