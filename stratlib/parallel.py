@@ -1,6 +1,7 @@
 """Running independent jobs on threads or a cluster, with a progress bar once they take long."""
 
 import os
+import shutil
 import sys
 import threading
 from collections import deque
@@ -20,10 +21,15 @@ _THREAD_NAME = "stratlib-job"
 _limiting = threading.Lock()
 
 
-def progress(items: Iterable, label: str, total: int | None = None) -> Iterable:
-    """Show a bar after two seconds, unless `STRATLIB_PROGRESS` is 0."""
+def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar after two seconds, unless `STRATLIB_PROGRESS` is 0.
+
+    All bars have one width and share one line, so an inner loop's bar covers the outer one's.
+    Jupyter cannot move the cursor up, and would print a new line for each update of a second bar.
+    """
     hidden = os.environ.get("STRATLIB_PROGRESS") == "0"
-    return tqdm(items, label, total, leave=False, delay=2, disable=hidden)
+    width = min(shutil.get_terminal_size().columns, 80) - 1
+    return tqdm(items, label, total, leave=False, delay=2, disable=hidden, position=0, ncols=width)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from itertools import count
 from pathlib import Path
 
 import joblib
@@ -16,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from stratlib import KernelSVC
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
-from stratlib.parallel import run_jobs
+from stratlib.parallel import progress, run_jobs
 from stratlib.text import DependencyTrees, trees
 
 
@@ -35,6 +36,17 @@ def test_no_threads_start_inside_another_parallel_loop(backend, monkeypatch):
     assert list(run_jobs(lambda *_: threads_used(), None, range(2), "")) == [1, 1]
     pool = joblib.Parallel(2, backend=backend)
     assert pool(joblib.delayed(threads_used)() for _ in range(2)) == [1, 1]
+
+
+def test_nested_bars_share_one_line(monkeypatch, capsys):
+    monkeypatch.delenv("STRATLIB_PROGRESS", raising=False)
+    monkeypatch.setattr("tqdm.std.time", count().__next__)  # a second passes at every look
+    for _ in progress(range(3), "folds"):
+        list(progress(range(9), "kernel blocks"))
+    shown = capsys.readouterr().err
+    assert "folds" in shown and "kernel blocks" in shown
+    assert "\n" not in shown and "\x1b" not in shown
+    assert len({len(line) for line in shown.split("\r") if line}) == 1
 
 
 @pytest.fixture(scope="module")
