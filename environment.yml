@@ -22,6 +22,7 @@ dependencies:
       - ipywidgets==8.1.9
       - joblib==1.6.0
       - jupyterlab==4.7.0
+      - lazy_loader==0.6
       - matplotlib==3.11.2
       - mypy==2.5.0
       - nbconvert==7.18.0

@@ -22,7 +22,7 @@ from stratlib import Tree, count_costs
 from stratlib.files import atomic, content_key
 from stratlib.text import DependencyTrees, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree, parse_from_stanza
-from stratlib.text.parsers import StanzaParser
+from stratlib.text.stanza_parser import StanzaParser
 
 TEXTS = ["The cats run.", "", "Who wrote it? I don't know.\n\nAsk Ann", "?!"]
 SMALL = (

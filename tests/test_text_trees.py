@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from stratlib import Tree
 from stratlib.costs import count_costs, one_call
-from stratlib.text import DependencyTrees, parse_cache, tree_from_conllu, trees
+from stratlib.text import DependencyTrees, parse_batches, parse_cache, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree
 from stratlib.text.parse_cache import read_parses, write_parses
-from stratlib.text.parsers import SpacyParser
+from stratlib.text.spacy_parser import SpacyParser
 
 CATS = {
     "grct": "(root (nsubj (NNS cat::n)) (VBP run::v))",
@@ -163,7 +163,7 @@ def test_a_damaged_cache_is_named(tmp_path):
 
 def test_parsing_spreads_over_a_cluster(monkeypatch, parsed):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(trees, "_BATCH_CHARACTERS", 20)
+    monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 20)
     texts = [f"The {number} cats sleep." for number in range(6)]
     options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
     with distributed.Client(**options), joblib.parallel_config(backend="dask"):

@@ -8,11 +8,12 @@ from itertools import batched
 
 from stratlib.files import cache_folder, content_key
 from stratlib.text.dependency import Parse
+from stratlib.text.parsers import Text
 
 MAX_BYTES = 500_000_000
 
 
-def read_parses(version: str, texts: Sequence[str]) -> dict[str, Parse]:
+def read_parses(version: str, texts: Sequence[Text]) -> dict[Text, Parse]:
     """The stored parses of these texts by this version of a parser."""
     found = {}
     with _database() as database:
@@ -24,7 +25,7 @@ def read_parses(version: str, texts: Sequence[str]) -> dict[str, Parse]:
     return found
 
 
-def write_parses(version: str, parses: dict[str, Parse]) -> None:
+def write_parses(version: str, parses: dict[Text, Parse]) -> None:
     """Store parses. Once the file is full, the older half makes room."""
     rows = [(content_key(version, text), json.dumps(parse)) for text, parse in parses.items()]
     with _database() as database:

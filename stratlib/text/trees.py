@@ -1,24 +1,22 @@
 """Raw texts to dependency trees, parsing each at most once."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from stratlib.costs import memo, spend
 from stratlib.inputs import as_texts, check_choice
-from stratlib.parallel import run_jobs
 from stratlib.text.dependency import LAYOUTS, Parse, build_tree
+from stratlib.text.parse_batches import parse_in_batches
 from stratlib.text.parse_cache import read_parses, write_parses
-from stratlib.text.parsers import PARSERS
+from stratlib.text.parsers import Text
+from stratlib.text.spacy_parser import SpacyParser
+from stratlib.text.stanza_parser import StanzaParser
 from stratlib.text.tokens import TextTransformer
 
 MAX_CHARACTERS = 100_000
-_BATCH_CHARACTERS = 25_000
-# A worker's threads share one model, which stanza does not allow for.
-_ONE_AT_A_TIME = Lock()
+PARSERS = {"spacy": SpacyParser, "stanza": StanzaParser}
 
 
 class DependencyTrees(TextTransformer):
@@ -75,29 +73,10 @@ class DependencyTrees(TextTransformer):
             model = Path(model).absolute()  # a cluster's workers start in other folders
         return PARSERS[self.parser](self.language, model and str(model))
 
-    def _parses(self, parser: Any, texts: list[str]) -> dict[str, Parse]:
+    def _parses(self, parser: Any, texts: list[Any]) -> dict[Text, Parse]:
         parses = read_parses(parser.version(), texts) if self.cache else {}
-        batches = _batches([text for text in texts if text not in parses])
-        for fresh in run_jobs(_parse_batch, parser, batches, "parsing", where="cluster"):
+        for fresh in parse_in_batches(parser, [text for text in texts if text not in parses]):
             parses.update(fresh)
             if self.cache:
                 write_parses(parser.version(), fresh)
         return parses
-
-
-def _batches(texts: list[str]) -> list[list[str]]:
-    """Runs of texts of about the same total length, which is what a parser's memory follows."""
-    batches: list[list[str]] = []
-    room = 0
-    for text in texts:
-        if room <= 0:
-            batches.append([])
-            room = _BATCH_CHARACTERS
-        batches[-1].append(text)
-        room -= len(text)
-    return batches
-
-
-def _parse_batch(parser: Any, texts: Sequence[str]) -> dict[str, Parse]:
-    with _ONE_AT_A_TIME:
-        return dict(zip(texts, parser.parse(texts), strict=True))
