@@ -30,6 +30,7 @@ dependencies:
       - pandas==3.1.2
       - papermill==2.7.0
       - playwright==1.66.1
+      - pyarrow==27.0.0
       - pytest==9.2.0
       - ruff==0.17.8
       - scikit-learn==1.10.0

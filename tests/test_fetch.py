@@ -11,6 +11,7 @@ from stratlib.datasets import (
     DOWNLOADS,
     corpora,
     corpus_folder,
+    data_folder,
     fetch,
     load_questions,
     load_tweets,
@@ -103,9 +104,10 @@ def test_readers_open_no_address(server, read):
     assert not server.requests
 
 
-def test_the_pinned_checksums_are_those_of_the_real_tweets(shared_data):
-    for name, checksum in DOWNLOADS["semeval2013"].checksums.items():
-        content = (shared_data / "semeval2013" / name).read_bytes()
+@pytest.mark.parametrize("data", sorted(set(DOWNLOADS) - {"corpora"}))
+def test_the_pinned_checksums_are_those_of_the_real_files(shared_data, data):
+    for name, checksum in DOWNLOADS[data].checksums.items():
+        content = (data_folder(data) / name).read_bytes()
         assert checksum == f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 

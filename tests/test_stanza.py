@@ -127,7 +127,9 @@ def hub(stanza, models, tmp_path, monkeypatch):
 def test_stanza_documents_and_conllu_give_the_same_trees(stanza, treebank):
     text = treebank.read_text("utf-8")
     sentences = conllu.parse(text)
-    parse = parse_from_stanza(import_module("stanza.utils.conll").CoNLL.conll2doc(input_str=text))
+    parse = parse_from_stanza(
+        import_module("stanza.utils.conll").CoNLL.conll2doc(input_str=text).sentences
+    )
     assert len(parse) == len(sentences) == 2001
     for layout in LAYOUTS:
         expected = [tree_from_conllu([sentence], layout) for sentence in sentences]

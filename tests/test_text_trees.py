@@ -192,9 +192,47 @@ def test_a_spacy_model_in_a_folder(tmp_path):
         ({"parser": "malt"}, ["a"], "parser"),
         ({"language": "zz"}, ["a"], "spacy download zz_core_news_sm"),
         ({}, ["a", None], "row 1"),
-        ({}, ["a", "word " * 30_000], "row 1 .* characters"),
+        ({}, ["a", "word " * 30_000], "begins .word word .* 149,999 characters"),
     ],
 )
 def test_bad_input_is_named(options, texts, problem):
     with pytest.raises((ValueError, FileNotFoundError), match=problem):
         DependencyTrees(**options).transform(texts)
+
+
+def test_tokens_are_kept_as_they_are_given():
+    tokens = ["New York", "isn't", "e-mail", "."]
+    (parse,) = DependencyTrees().parses([tokens])
+    lemmas = [lexeme.partition("::")[0] for words in parse for lexeme, *_ in words]
+    assert (len(lemmas), lemmas[0]) == (4, "new york")
+    trees = DependencyTrees().transform([["cats", "run"], "cats run", ("cats", "run"), []])
+    assert trees.tolist() == [Tree.parse(CATS["grct"])] * 3 + [Tree("TEXT")]
+    for bad in (["a", ""], [["a"]], 7):
+        with pytest.raises(TypeError, match="a list of tokens"):
+            DependencyTrees().transform([bad])
+
+
+def test_a_spacy_doc_brings_its_own_parse_or_else_its_tokens(parsed):
+    import spacy
+    from spacy.tokens import Doc
+
+    vocab = spacy.blank("de").vocab
+    fields = {"tags": ["A", "B", "C"], "heads": [0, 0, 2], "deps": ["ROOT", "oa", "ROOT"]}
+    own = Doc(vocab, words=["x", "y", "z"], **fields)
+    bare = Doc(vocab, words=["cats", "\n", "run"])
+    with count_costs() as costs:
+        trees = DependencyTrees("loct").transform([own, bare, own[2:]])
+    assert list(map(str, trees)) == ["(TEXT (x::a y::b) z::c)", CATS["loct"], "(z::c)"]
+    assert (parsed, costs["texts_parsed"]) == ([("cats", "run")], 1)
+
+
+def test_a_spacy_folder_that_is_rewritten_is_loaded_anew(tmp_path):
+    import spacy
+
+    pipeline = spacy.load("en_core_web_sm", exclude=["ner", "senter"])
+    pipeline.to_disk(tmp_path / "own")
+    transformer = DependencyTrees("loct", model=tmp_path / "own")
+    assert str(transformer.transform(["cats run"])[0]) == CATS["loct"]
+    pipeline.get_pipe("attribute_ruler").add([[{"ORTH": "cats"}]], {"LEMMA": "feline"})
+    pipeline.to_disk(tmp_path / "own")
+    assert str(transformer.transform(["cats run"])[0]) == "(run::v feline::n)"

@@ -1,3 +1,4 @@
+import ast
 import pickle
 import re
 
@@ -69,3 +70,39 @@ def test_any_text_gives_a_tree_or_a_position(text):
     else:
         assert sum(tree.arities) == tree.size - 1
         assert Tree.parse(str(tree)) == tree
+
+
+@pytest.mark.parametrize(
+    ("text", "leaves"),
+    [
+        (r"(S (UH :\) (SYM \) (NN 1\/2))", [":\\", "\\", r"1\/2"]),
+        (r"(S(UH(:\))(SYM(\)))", [":\\", "\\"]),
+        ("(NP (CD 1\xa0000) (NN a\u3000b))", ["1\xa0000", "a\u3000b"]),
+    ],
+)
+def test_other_programs_tokens_stay_whole(text, leaves):
+    assert Tree.parse(text).leaves() == leaves
+
+
+def test_nltk_trees_are_taken():
+    nltk = pytest.importorskip("nltk")
+    text = "( (S (NP (D a) (N cat)) (VP runs) (X)))"
+    for kind in (nltk.Tree, nltk.ParentedTree, nltk.ImmutableTree):
+        assert Tree.convert(kind.fromstring(text)) == Tree.parse(text)
+    chunks = nltk.Tree("S", [nltk.Tree("NP", [("cats", "NNS")]), ("run", "VBP")])
+    assert str(Tree("TOP", [chunks])) == "(TOP (S (NP (NNS cats)) (VBP run)))"
+    deep = "x"
+    for _ in range(2000):
+        deep = nltk.Tree("a", [deep])
+    assert Tree.convert(deep).size == 2001
+
+
+def test_python_syntax_keeps_its_names_and_constants():
+    expected = "(Module (Assign (Name y) (Call (Attribute (Name x) get) (Constant None))))"
+    assert str(Tree.convert(ast.parse("y = x.get(None)"))) == expected
+
+
+@pytest.mark.parametrize("value", [7, ["S", "x"], ("a", "b"), {"label": "S"}])
+def test_what_is_no_tree_is_named(value):
+    with pytest.raises(TypeError, match=f"got {type(value).__name__}$"):
+        Tree.convert(value)

@@ -8,7 +8,7 @@ from stratlib.datasets.corpora import (
     load_questions,
     twitter_sample_texts,
 )
-from stratlib.datasets.downloads import DOWNLOADS, fetch
+from stratlib.datasets.downloads import DOWNLOADS, data_folder, fetch
 from stratlib.datasets.examples import FORMATS, iter_examples, read_examples
 from stratlib.datasets.tweets import load_tweets, unlabelled_tweets
 from stratlib.datasets.vectors import read_vectors
@@ -19,6 +19,7 @@ __all__ = [
     "FORMATS",
     "corpus_folder",
     "corpus_sentences",
+    "data_folder",
     "fetch",
     "iter_examples",
     "load_corpus",

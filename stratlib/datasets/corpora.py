@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
+from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.examples import read_examples
 from stratlib.datasets.formats import read_kelp
 from stratlib.datasets.source import Source
@@ -23,13 +24,15 @@ _SENTENCE_FILES = {
 
 
 def _nltk_roots() -> list[Path]:
-    named = [Path(root).expanduser() for root in os.environ.get("NLTK_DATA", "").split(os.pathsep)]
-    prefixes = [sys.prefix, "/usr/local", "/usr"]
-    usual = [
-        Path(prefix, part, "nltk_data") for prefix in prefixes for part in ("lib", "share", "")
-    ]
-    named = [root for root in named if root != Path()]
-    return [*named, *usual, Path.home() / "nltk_data", cache_folder() / "nltk_data"]
+    """Where NLTK itself looks, on any system, and then our own downloads."""
+    named = filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep))
+    prefixes = [sys.prefix] if sys.platform == "win32" else [sys.prefix, "/usr/local", "/usr"]
+    parents = [Path(prefix, part) for prefix in prefixes for part in ("lib", "share", "")]
+    parents.append(Path("~"))
+    if sys.platform == "win32":
+        parents += map(Path, [os.environ.get("APPDATA", "C:/"), "C:/", "D:/", "E:/"])
+    roots = [*map(Path, named), *(parent / "nltk_data" for parent in [*parents, cache_folder()])]
+    return [Path(os.path.expanduser(root)) for root in roots]  # which, unlike Path's, needs no home
 
 
 def corpus_folder(name: str) -> Path:
@@ -82,14 +85,9 @@ def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def load_kelp_questions(folder: str | Path | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The same questions with the paper's own trees, in the columns `grct`, `lct` and `loct`."""
-    folder = Path(folder or Path(os.environ.get("STRATLIB_DATA") or "data") / "kelp")
+    folder = Path(folder or data_folder("kelp"))
     frames, columns = [], ["quest", "label", "grct", "lct", "loct"]
     for name in ("train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"):
-        if not (folder / name).is_file():
-            raise FileNotFoundError(
-                f"{folder / name} is missing: copy it from the GitHub repository "
-                "SAG-KeLP/kelp-full, or set STRATLIB_DATA to the folder that holds kelp/"
-            )
         source = Source(folder / name)
         with source.naming_errors():
             frames.append(pd.DataFrame(read_kelp(source, only=columns))[columns])

@@ -1,6 +1,7 @@
-"""Checksummed downloads into the cache."""
+"""Checksummed downloads into the cache, and where a data set is found."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from stratlib.files import cache_folder
@@ -9,12 +10,27 @@ from stratlib.inputs import check_choice
 
 @dataclass(frozen=True)
 class Download:
-    """Files under one address, with their checksums, and the cache subfolder that they go to."""
+    """A data set that `fetch` can get.
+
+    Attributes
+    ----------
+    terms : str
+        Whose it is, and what may be done with it.
+    url : str
+        The address of the folder that holds its files.
+    folder : str
+        The subfolder of the cache that they go to.
+    checksums : dict
+        Each file's name, and the checksum that it must have.
+    remote_folders : dict
+        For a file that lies deeper under `url` than it does here, the folders between.
+    """
 
     terms: str
     url: str
     folder: str
     checksums: dict[str, str]
+    remote_folders: dict[str, str] = field(default_factory=dict)
 
 
 DOWNLOADS = {
@@ -42,6 +58,65 @@ DOWNLOADS = {
             ),
         },
     ),
+    "semeval2010": Download(
+        terms=(
+            "SemEval-2010 Task 8 (Hendrickx et al. 2010), under CC BY 3.0, from a copy in the "
+            "GitHub repository sahitya0000/Relation-Classification."
+        ),
+        url=(
+            "https://raw.githubusercontent.com/sahitya0000/Relation-Classification/"
+            "8eebbf2727013aaaa5ecd18b1f4732bd848e1e1c/corpus/"
+        ),
+        folder="semeval2010",
+        checksums={
+            "TRAIN_FILE.TXT": (
+                "sha256:c22fee88957d245a4b1650c6743eb8c594dcdeffc6a2aa1fa6cced059eebf0e3"
+            ),
+            "TEST_FILE_FULL.TXT": (
+                "sha256:9ec7a35d5582b4da0fb72aa55a6121bc414ade573459e1dcf68bf189f8c18ae8"
+            ),
+        },
+        remote_folders={
+            "TRAIN_FILE.TXT": "SemEval2010_task8_training/",
+            "TEST_FILE_FULL.TXT": "SemEval2010_task8_testing_keys/",
+        },
+    ),
+    "trecqa": Download(
+        terms=(
+            "TrecQA (Wang et al. 2007, in the form of Yao et al. 2013), from the GitHub repository "
+            "brmson/dataset-sts. It comes with no licence: use it for research, cite its authors, "
+            "and do not redistribute it."
+        ),
+        url=(
+            "https://raw.githubusercontent.com/brmson/dataset-sts/"
+            "e1d3375f5b3bc24f21aa4e46f96eb379e9fc1081/data/anssel/wang/"
+        ),
+        folder="trecqa",
+        checksums={
+            "train.csv": "sha256:b3398769dee040bceb5ca4ffe49eaa9096e71c9533432031f3bddfdb3dee7a8f",
+            "dev.csv": "sha256:3c266ccaa633e929515bc8643a0615c05f64d2fb62b3a687d85ff7fabdf79a6a",
+            "test.csv": "sha256:5aaf688f8c79a0eab96c77dcc8919e82006169712a799aa97343588000769288",
+        },
+    ),
+    "kelp": Download(
+        terms=(
+            "The UIUC questions (labels by Li and Roth 2002) with the trees of the paper's "
+            "authors, from the GitHub repository SAG-KeLP/kelp-full, under Apache-2.0."
+        ),
+        url=(
+            "https://raw.githubusercontent.com/SAG-KeLP/kelp-full/"
+            "da68b9153e5fc8791f02bc89d160a682aeb3f0ca/src/main/resources/qc/"
+        ),
+        folder="kelp",
+        checksums={
+            "train_5500.coarse.klp.gz": (
+                "sha256:ffae7694fc5664e228e4daf30bf17b93d987276e6c38cddca485a5a63beb0175"
+            ),
+            "TREC_10.coarse.klp.gz": (
+                "sha256:f2d72def84ecd6907b38e711f421016352ba8233505bbb3c849a140a57cf18f4"
+            ),
+        },
+    ),
     "corpora": Download(
         terms=(
             "Corpora from NLTK's data collection, each under its own terms, which are listed at "
@@ -54,7 +129,7 @@ DOWNLOADS = {
             "5db857e6f7df11eabb5e5665836db9ec8df07e28/packages/"
         ),
         folder="nltk_data",
-        # From index.xml at that commit, which gives MD5 only.
+        # NLTK's index gives MD5 only.
         checksums={
             "corpora/abc.zip": "md5:ffb36b67ff24cbf7daaf171c897eb904",
             "corpora/brown.zip": "md5:a0a8630959d3d937873b1265b0a05497",
@@ -66,6 +141,7 @@ DOWNLOADS = {
             "corpora/propbank.zip": "md5:2397782c6e6f46c9657f85db8a5421f6",
             "corpora/qc.zip": "md5:afd4145ac31cb8d7db715974b9b8b57a",
             "corpora/reuters.zip": "md5:c2acb24d5cccf8035e0fe8d29f440a68",
+            "corpora/rte.zip": "md5:ca21663daa326a3bb53001c3d82e62d6",
             "corpora/senseval.zip": "md5:bfc6a33c62ddc2ec24b02701a2f364ff",
             "corpora/sentence_polarity.zip": "md5:5cdc0cae7f558040d050c90eb2b72e97",
             "corpora/state_union.zip": "md5:044f2d20c592b17a26ac0102111833c9",
@@ -81,10 +157,55 @@ DOWNLOADS = {
 }
 
 
+def data_folder(name: str) -> Path:
+    """Find a data set: in `STRATLIB_DATA`, or else where `fetch` put it.
+
+    Parameters
+    ----------
+    name : {"semeval2013", "semeval2010", "trecqa", "kelp"}
+        The data set. NLTK's corpora are found by `corpus_folder`.
+
+    Returns
+    -------
+    Path
+        The folder that holds all its files.
+
+    Raises
+    ------
+    FileNotFoundError
+        If it is in neither place. The message gives the command that gets it.
+
+    Examples
+    --------
+    >>> data_folder("trecqa") / "train.csv"  # doctest: +SKIP
+    """
+    check_choice("name", name, tuple(DOWNLOADS))
+    download = DOWNLOADS[name]
+    for root in filter(None, [os.environ.get("STRATLIB_DATA"), cache_folder()]):
+        folder = Path(root, download.folder).expanduser()
+        if all((folder / file).is_file() for file in download.checksums):
+            return folder
+    raise FileNotFoundError(f"the data set {name!r} is missing: run `stratlib fetch {name}`")
+
+
 def fetch(name: str) -> Path:
-    """Download "semeval2013" or "corpora" into the cache, and return the folder.
+    """Download a data set into the cache.
 
     A file takes its place only once its checksum matches, and is not downloaded again.
+
+    Parameters
+    ----------
+    name : {"corpora", "semeval2013", "semeval2010", "trecqa", "kelp"}
+        The data set. Its terms are in `DOWNLOADS[name].terms`.
+
+    Returns
+    -------
+    Path
+        The folder that holds its files.
+
+    Examples
+    --------
+    >>> fetch("kelp")  # doctest: +SKIP
     """
     import pooch
 
@@ -92,7 +213,8 @@ def fetch(name: str) -> Path:
     download = DOWNLOADS[name]
     folder = cache_folder() / download.folder
     for file, checksum in download.checksums.items():
-        url, target = download.url + file, folder / file
+        url = download.url + download.remote_folders.get(file, "") + file
+        target = folder / file
         try:
             pooch.retrieve(url, checksum, target.name, target.parent)
         except (OSError, ValueError) as error:

@@ -1,7 +1,6 @@
 """Tweets labelled with their sentiment: SemEval-2013, or a stand-in where that is missing."""
 
 import html
-import os
 import re
 import zlib
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from stratlib.datasets.corpora import twitter_sample_texts
+from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.examples import read_examples
-from stratlib.files import cache_folder
 from stratlib.inputs import check_choice
 from stratlib.text.tweets import EMOTICON
 
@@ -31,9 +30,12 @@ def load_tweets(source: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     its `source`, and under `dropped` the number of tweets left out for each reason.
     """
     check_choice("source", source, (None, "semeval2013", "twitter_samples"))
-    folder = None if source == "twitter_samples" else _semeval_folder()
-    if source == "semeval2013" and not folder:
-        raise FileNotFoundError("SemEval-2013 is missing: run `stratlib fetch semeval2013`")
+    try:
+        folder = None if source == "twitter_samples" else data_folder("semeval2013")
+    except FileNotFoundError:
+        if source:
+            raise
+        folder = None
     train, test = _semeval(folder) if folder else _stand_in()
     for frame in (train, test):
         frame.attrs["source"] = "semeval2013" if folder else "twitter_samples"
@@ -45,14 +47,6 @@ def unlabelled_tweets() -> list[str]:
     labelled = twitter_sample_texts("*_tweets.json")
     kept = [text for text in labelled if not _held_out(_without_emoticons(text))]
     return kept + twitter_sample_texts("tweets.*.json")
-
-
-def _semeval_folder() -> Path | None:
-    for root in (Path(os.environ.get("STRATLIB_DATA") or cache_folder()), cache_folder()):
-        folder = root / "semeval2013"
-        if all((folder / name).is_file() for name in _SEMEVAL_FILES):
-            return folder
-    return None
 
 
 def _wording(text: str) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from operator import matmul
 
-import numba
 import numpy as np
 from scipy import linalg, sparse
 
+from stratlib.compiled import compiled
 from stratlib.parallel import progress, run_jobs
 
 
@@ -63,7 +63,7 @@ def _multiply(matrix: sparse.sparray, dense: np.ndarray) -> np.ndarray:
     return np.hstack(list(run_jobs(matmul, matrix, columns, "multiplying", where="here")))
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _count_block(
     tokens: np.ndarray, words: int, contexts: int, window: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

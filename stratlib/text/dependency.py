@@ -105,11 +105,11 @@ def tree_from_conllu(sentences: Iterable["conllu.TokenList"], layout: str) -> Tr
     return build_tree(parse, layout)
 
 
-def parse_from_stanza(document: Any) -> Parse:
-    """The parse in a stanza `Document`."""
+def parse_from_stanza(sentences: Iterable[Any]) -> Parse:
+    """The parse in the sentences of a stanza `Document`."""
     return [
         [make_word(w.text, w.lemma, w.upos, w.xpos, w.head, w.deprel) for w in sentence.words]
-        for sentence in document.sentences
+        for sentence in sentences
     ]
 
 

@@ -21,6 +21,8 @@ class Parser(Protocol):
 
     def version(self) -> str: ...
 
+    def __hash__(self) -> int: ...
+
 
 def characters(text: Text) -> int:
     return len(text if isinstance(text, str) else " ".join(text))

@@ -35,7 +35,7 @@ class StanzaParser:
         pipeline = self._pipeline()
         if pipeline.config.get("tokenize_pretokenized"):
             texts = [" ".join(tokenize(text, lowercase=False)) for text in texts]
-        return [parse_from_stanza(document) for document in pipeline.bulk_process(texts)]
+        return [parse_from_stanza(document.sentences) for document in pipeline.bulk_process(texts)]
 
     @cache  # noqa: B019
     def version(self) -> str:

@@ -1,30 +1,49 @@
-"""Raw texts to dependency trees, parsing each at most once."""
+"""Raw texts to dependency or constituency trees, parsing each at most once."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stratlib.costs import memo, spend
-from stratlib.inputs import as_texts, check_choice
-from stratlib.text.dependency import LAYOUTS, Parse, build_tree
+from stratlib.inputs import as_objects, check_choice
+from stratlib.text.dependency import LAYOUTS, Parse, build_tree, parse_from_spacy, parse_from_stanza
 from stratlib.text.parse_batches import parse_in_batches
 from stratlib.text.parse_cache import read_parses, write_parses
-from stratlib.text.parsers import Text
+from stratlib.text.parsers import Parser, Text, characters
 from stratlib.text.spacy_parser import SpacyParser
 from stratlib.text.stanza_parser import StanzaParser
 from stratlib.text.tokens import TextTransformer
 
 MAX_CHARACTERS = 100_000
-PARSERS = {"spacy": SpacyParser, "stanza": StanzaParser}
+PARSERS: dict[str, Callable[[str, str | None], Parser]] = {
+    "spacy": SpacyParser,
+    "stanza": StanzaParser,
+}
 
 
 class DependencyTrees(TextTransformer):
-    """Texts to an array of `Tree`s, in the layout `"grct"`, `"lct"` or `"loct"`.
+    """Texts to dependency trees.
 
-    `parser` is `"spacy"` or `"stanza"`. `model` names one of its models, or a folder of your
-    own, in place of the default for `language`. With `cache`, parses are also kept on disk.
+    An example is a string, a list of tokens, a spaCy `Doc` or a stanza `Document`. Tokens are
+    kept as they are, and so is the parse of a document that has one.
 
+    Parameters
+    ----------
+    layout : {"grct", "lct", "loct"}, default="grct"
+        What the inner nodes are: grammatical relations, or words, or words with nothing else.
+    parser : {"spacy", "stanza"}, default="spacy"
+        The library that parses.
+    language : str, default="en"
+        The code of the texts' language, which chooses the default model.
+    model : str or Path, optional
+        One of the parser's models by name, or a folder with your own.
+    cache : bool, default=True
+        Whether parses are also kept on disk.
+
+    Examples
+    --------
     >>> print(DependencyTrees("loct", cache=False).transform(["The cats sleep"])[0])
     (sleep::v (cat::n the::d))
     """
@@ -48,35 +67,93 @@ class DependencyTrees(TextTransformer):
         return self._parser().version()
 
     def transform(self, X: Any) -> np.ndarray:
+        """An array with a `Tree` for each example."""
         check_choice("layout", self.layout, LAYOUTS)
-        parser = self._parser()
-        # spaCy would make a word of every line break and double space.
-        texts = [" ".join(text.split()) for text in as_texts(X)]
-        for row, text in enumerate(texts):
-            if len(text) > MAX_CHARACTERS:
-                raise ValueError(
-                    f"row {row} of the texts has {len(text):,} characters, "
-                    f"and the parser takes {MAX_CHARACTERS:,}: split or shorten it"
-                )
-        parses = memo(parser)
-        needed = [text for text in dict.fromkeys(texts) if text not in parses]
-        work = parser.work_per_character * sum(map(len, texts))
-        spend(texts_parsed=len(needed), work=work)
-        if needed:
-            parses.update(self._parses(parser, needed))
-        return np.fromiter((build_tree(parses[text], self.layout) for text in texts), object)
+        return np.fromiter((build_tree(parse, self.layout) for parse in self.parses(X)), object)
 
-    def _parser(self) -> Any:
+    def parses(self, X: Any) -> list[Parse]:
+        """Each example as sentences of words: a lexeme, a tag, a head and a relation."""
+        examples = as_objects(X)
+        own = [_own_dependencies(example) for example in examples]
+        texts = [_text(e) for e, parse in zip(examples, own, strict=True) if parse is None]
+        made = iter(_parse_once(self._parser(), texts, self.cache))
+        return [next(made) if parse is None else parse for parse in own]
+
+    def _parser(self) -> Parser:
         check_choice("parser", self.parser, tuple(PARSERS))
-        model = self.model or None
-        if model and (isinstance(model, Path) or Path(model).is_dir()):
-            model = Path(model).absolute()  # a cluster's workers start in other folders
-        return PARSERS[self.parser](self.language, model and str(model))
+        return PARSERS[self.parser](self.language, _model_name(self.model))
 
-    def _parses(self, parser: Any, texts: list[Any]) -> dict[Text, Parse]:
-        parses = read_parses(parser.version(), texts) if self.cache else {}
-        for fresh in parse_in_batches(parser, [text for text in texts if text not in parses]):
+
+def _model_name(model: str | Path | None) -> str | None:
+    if model and (isinstance(model, Path) or Path(model).expanduser().is_dir()):
+        return str(Path(model).expanduser().absolute())  # workers start in other folders
+    return str(model) if model else None
+
+
+def _is_spacy(example: object) -> bool:
+    return type(example).__module__.startswith("spacy.tokens.") and hasattr(example, "sents")
+
+
+def _stanza_sentences(example: object) -> list | None:
+    """The sentences of a stanza `Document`, or a `Sentence` alone; None for anything else."""
+    if not type(example).__module__.startswith("stanza."):
+        return None
+    return [example] if hasattr(example, "words") else getattr(example, "sentences", None)
+
+
+def _own_dependencies(example: Any) -> Parse | None:
+    """The parse that a document brings with it."""
+    if _is_spacy(example):
+        document = example.as_doc() if hasattr(example, "as_doc") else example
+        return parse_from_spacy(document) if document.has_annotation("DEP") else None
+    sentences = _stanza_sentences(example)
+    if sentences and all(word.head is not None for s in sentences for word in s.words):
+        return parse_from_stanza(sentences)
+    return None
+
+
+def _text(example: Any) -> Text:
+    """What the parser is given: a text with plain spaces, or tokens."""
+    if _is_spacy(example):
+        example = [token.text for token in example if not token.is_space]
+    elif (sentences := _stanza_sentences(example)) is not None:
+        words = [word.text for sentence in sentences for word in sentence.words]
+        example = words or example.text or ""
+    text: Text
+    if isinstance(example, str):
+        text = " ".join(example.split())  # spaCy would make a word of each line break
+    elif type(example) in (list, tuple, np.ndarray) and all(map(_is_token, example)):
+        text = tuple(map(str, example))
+    else:
+        raise TypeError(
+            "a text to parse is a string, a list of tokens that are not blank, a spaCy Doc or a "
+            f"stanza Document; got the {type(example).__name__} {str(example)[:60]}"
+        )
+    if characters(text) > MAX_CHARACTERS:
+        # A row number would mislead: a cascade passes on only some of the user's rows.
+        opening = text[:40] if isinstance(text, str) else " ".join(text)[:40]
+        raise ValueError(
+            f"the text that begins {opening!r} has {characters(text):,} characters, "
+            f"and the parser takes {MAX_CHARACTERS:,}: split or shorten it"
+        )
+    return text
+
+
+def _is_token(token: object) -> bool:
+    return isinstance(token, str) and bool(token.strip())
+
+
+def _parse_once(parser: Parser, texts: list[Text], cache: bool) -> list:
+    """Each text's parse: from this call's memory, from the disk, or from the parser."""
+    parses = memo(parser)
+    needed = [text for text in dict.fromkeys(texts) if text not in parses]
+    spend(texts_parsed=len(needed), work=parser.work_per_character * sum(map(characters, texts)))
+    if needed:
+        version = parser.version()
+        if cache:
+            parses.update(read_parses(version, needed))
+        for fresh in parse_in_batches(parser, [text for text in needed if text not in parses]):
             parses.update(fresh)
-            if self.cache:
-                write_parses(parser.version(), fresh)
-        return parses
+            if cache:
+                write_parses(version, fresh)
+    return [parses[text] for text in texts]

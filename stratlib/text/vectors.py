@@ -1,7 +1,9 @@
 """Looking words up in a word space, and texts as sums of their words' vectors."""
 
+import re
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -14,13 +16,58 @@ from stratlib.text.tokens import TextTransformer, tokenize
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
-_TAG_SUFFIXES = [f"::{letter}" for letter in "nvjrwdipcmtefulsx"]
+# A tag may be a colon, as the Penn tag of a semicolon is.
+_LEXEME = re.compile(r"(?:LEX##)?(.+)::(.|[^:\s]+)", re.DOTALL)
 
 
-def word_row(space: "KeyedVectors", key: str) -> int:
-    """The row of `lemma::p` in the space, else that of `lemma`, else -1."""
+class _Spellings(NamedTuple):
+    """The first row of a space for each key in lowercase, and for each lemma under any tag."""
+
+    size: int
+    by_lowercase: dict[str, int]
+    by_lemma: dict[str, int]
+
+
+_SPELLINGS: "WeakKeyDictionary[KeyedVectors, _Spellings]" = WeakKeyDictionary()
+
+
+def split_lexeme(label: str) -> tuple[str, str] | None:
+    """The lemma and tag of a label such as `dog::n` or `LEX##hund::nn`; None for any other."""
+    match = _LEXEME.fullmatch(label)
+    return (match[1], match[2]) if match else None
+
+
+def word_row(space: "KeyedVectors", label: str) -> int:
+    """The row of a word or lexeme in the space, or -1.
+
+    `lemma::tag` is sought whole, with the tag's first letter, and as the bare lemma: first as
+    written, then in any case, since parsers' lemmas are in lowercase and many spaces are not.
+    """
+    keys = [label]
+    if lexeme := split_lexeme(label):
+        lemma, tag = lexeme
+        keys = [f"{lemma}::{tag}", f"{lemma}::{tag[0]}", lemma]
     rows = space.key_to_index
-    return rows[key] if key in rows else rows.get(key.rpartition("::")[0] or key, -1)
+    lowercase = [key.lower() for key in keys]
+    for key in keys + lowercase:
+        if key in rows:
+            return rows[key]
+    cased = _spellings(space).by_lowercase
+    return next((cased[key] for key in lowercase if key in cased), -1)
+
+
+def _spellings(space: "KeyedVectors") -> _Spellings:
+    found = _SPELLINGS.get(space)
+    if found is None or found.size != len(space.key_to_index):
+        found = _Spellings(len(space.key_to_index), {}, {})
+        for key, row in space.key_to_index.items():
+            lowercase = str(key).lower()
+            if lowercase != key:
+                found.by_lowercase.setdefault(lowercase, row)
+            if "::" in lowercase and (lexeme := split_lexeme(lowercase)):
+                found.by_lemma.setdefault(lexeme[0], row)
+        _SPELLINGS[space] = found
+    return found
 
 
 class SharesSpace:
@@ -47,13 +94,26 @@ class AdditiveVectors(SharesSpace, TextTransformer):
     """Texts to the sum of their words' vectors, at unit length; zeros if no word is known.
 
     No tagger runs. A word is looked up in lowercase, as written, then without its English
-    inflection; failing those, as `word::p` under the tag that comes first in the space.
+    inflection; failing those, under the first tag, and then the first case, that the space has.
+
+    Parameters
+    ----------
+    space : gensim.models.KeyedVectors
+        The word vectors. Clones share them.
+
+    Examples
+    --------
+    >>> from stratlib.text.word_space import as_space
+    >>> space = as_space(["cat", "dog"], np.array([[3.0, 0.0], [0.0, 4.0]]))
+    >>> AdditiveVectors(space).transform(["Cats and dogs"])
+    array([[0.6, 0.8]])
     """
 
     def __init__(self, space: "KeyedVectors") -> None:
         self.space = space
 
     def transform(self, X: Any) -> np.ndarray:
+        """A row for each text, as wide as the space."""
         self._check_space()
         texts = as_texts(X)
         spend(work=3 * len(texts) + 0.2 * sum(map(len, texts)))
@@ -78,7 +138,9 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         for form in forms:
             if form in rows:
                 return rows[form]
-        for form in forms:
-            if tagged := [rows[key] for tag in _TAG_SUFFIXES if (key := form + tag) in rows]:
-                return min(tagged)
+        spellings = _spellings(self.space)
+        for others in (spellings.by_lemma, spellings.by_lowercase):
+            for form in forms:
+                if form in others:
+                    return others[form]
         return -1
