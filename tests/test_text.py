@@ -17,6 +17,8 @@ from stratlib.costs import count_costs, one_call
 from stratlib.text import (
     AdditiveVectors,
     BagOfWords,
+    LexiconScores,
+    OpeningWords,
     SentenceEmbeddings,
     TweetNormalizer,
     tokenize,
@@ -27,7 +29,8 @@ from stratlib.text.word_space import as_space
 TEXTS = ["A cat , a dog", "", "?!", "Cats don't run", "zzz qqq"]
 WORDS = ["cat", "dog", "run::v", "run::n", "city", "write", "Paris", "stop", "?"]
 SPACE = as_space(WORDS, np.eye(len(WORDS), dtype=np.float32))
-TRANSFORMERS = [BagOfWords(2), AdditiveVectors(SPACE), TweetNormalizer()]
+TRANSFORMERS = [BagOfWords(2), AdditiveVectors(SPACE), TweetNormalizer(), OpeningWords()]
+TRANSFORMERS += [LexiconScores({"cat": 1})]
 texts = st.lists(st.text("ab .!", max_size=12) | st.text(max_size=8), min_size=1, max_size=6)
 
 
@@ -72,6 +75,21 @@ def test_a_growing_vocabulary_changes_no_column_or_value(texts, analyzer):
         so_far = stream.partial_fit([text]).transform(texts).toarray()
         np.testing.assert_array_equal(so_far, expected[:, : so_far.shape[1]])
     assert list(stream.vocabulary_.items()) == list(whole.vocabulary_.items())
+
+
+@given(texts)
+def test_growing_and_transforming_at_once_equals_one_after_the_other(texts):
+    at_once, in_turn = BagOfWords(2), BagOfWords(2)
+    for text in texts:
+        expected = in_turn.partial_fit([text]).transform([text]).toarray()
+        np.testing.assert_array_equal(at_once.partial_fit_transform([text]).toarray(), expected)
+
+
+def test_lexicon_scores_keep_negated_words_apart():
+    scores = LexiconScores({"good": 4, "fine": 1, "bad": -2})
+    row = scores.transform(["Good, bad and fine. It isn't bad"])[0]
+    np.testing.assert_allclose(row[:5], [1.25**0.5, 0.5**0.5, 1, 0.5, 0.25])
+    np.testing.assert_allclose(row[5:], [0, 0.5**0.5, 0, 0.5, -0.5])
 
 
 def test_character_ngrams_see_the_edges_of_words():

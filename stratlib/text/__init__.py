@@ -1,6 +1,7 @@
 """Text to bags, vectors and trees; the word space."""
 
 from stratlib.text.bags import BagOfWords
+from stratlib.text.cues import LexiconScores, OpeningWords
 from stratlib.text.dependency import tree_from_conllu
 from stratlib.text.embeddings import SentenceEmbeddings
 from stratlib.text.tokens import tokenize
@@ -14,6 +15,8 @@ __all__ = [
     "AdditiveVectors",
     "BagOfWords",
     "DependencyTrees",
+    "LexiconScores",
+    "OpeningWords",
     "SentenceEmbeddings",
     "TweetNormalizer",
     "build_word_space",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -19,10 +19,26 @@ _WORK_PER_CHARACTER = {"words": 0.1, "characters": 0.25}
 class BagOfWords(TextTransformer):
     """Texts to sparse rows that mark which n-grams of length 1 to `ngrams` occur.
 
-    `analyzer` is `"words"`, which include punctuation, or `"characters"`. A row has unit length
-    when its unknown n-grams are counted too, so no value depends on the vocabulary. Columns are
-    numbered in order of first occurrence, and `partial_fit` only adds to them.
+    A row has unit length when its unknown n-grams are counted too, so no value depends on the
+    vocabulary. Columns are numbered in order of first occurrence, and `partial_fit` only adds
+    to them.
 
+    Parameters
+    ----------
+    ngrams : int
+        The longest run of words or characters.
+    analyzer : {"words", "characters"}
+        Words include punctuation.
+    lowercase : bool
+        Whether to ignore case.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        The column of each n-gram.
+
+    Examples
+    --------
     >>> BagOfWords().fit(["the cat"]).transform(["the big black dog"]).toarray()
     array([[0.5, 0. ]])
     """
@@ -34,21 +50,25 @@ class BagOfWords(TextTransformer):
         self.analyzer = analyzer
         self.lowercase = lowercase
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.vocabulary_ = {}
-        return self.partial_fit(X)
-
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        vocabulary = getattr(self, "vocabulary_", {})
-        for bag in self._bags(X):
-            for term in bag:
-                if term not in vocabulary:
-                    vocabulary[term] = len(vocabulary)
-        self.vocabulary_ = vocabulary
+    def fit(self, X: Iterable[str], y: object = None) -> Self:
+        """Learn a new vocabulary."""
+        self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix:
-        vocabulary: dict[str, int] = {}
+    def partial_fit(self, X: Iterable[str], y: object = None) -> Self:
+        """Add the n-grams of these texts to the vocabulary."""
+        self.partial_fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Iterable[str], y: object = None) -> sparse.csr_matrix:
+        """Learn a new vocabulary, and return the texts' rows."""
+        return self._grow({}, X)
+
+    def partial_fit_transform(self, X: Iterable[str], y: object = None) -> sparse.csr_matrix:
+        """`partial_fit` and `transform` in one pass, whatever the size of the vocabulary."""
+        return self._grow(getattr(self, "vocabulary_", {}), X)
+
+    def _grow(self, vocabulary: dict[str, int], X: Iterable[str]) -> sparse.csr_matrix:
         columns, sizes = [], []
         for bag in self._bags(X):
             columns += sorted([vocabulary.setdefault(term, len(vocabulary)) for term in bag])
@@ -56,7 +76,8 @@ class BagOfWords(TextTransformer):
         self.vocabulary_ = vocabulary
         return self._matrix(columns, sizes, sizes)
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
+        """A row for each text, and a column for each n-gram of the vocabulary."""
         if not hasattr(self, "vocabulary_"):  # the check alone takes as long as a short text
             check_is_fitted(self)
         vocabulary = self.vocabulary_
@@ -68,11 +89,12 @@ class BagOfWords(TextTransformer):
             sizes.append(len(bag))
         return self._matrix(columns, known, sizes)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The n-gram of each column."""
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), dtype=object)
 
-    def _bags(self, X: Any) -> Iterator[dict[str, None]]:
+    def _bags(self, X: Iterable[str]) -> Iterator[dict[str, None]]:
         """Each text's distinct n-grams, in order."""
         check_number("ngrams", self.ngrams, kind=Integral)
         check_choice("analyzer", self.analyzer, tuple(_WORK_PER_CHARACTER))

@@ -1,7 +1,8 @@
 """The one tokenizer, and the base of all transformers over raw text."""
 
 import unicodedata
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Self
 
 import regex
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -11,11 +12,27 @@ from sklearn.utils import Tags
 _TOKEN = regex.compile(
     r"n't\b|'(?:[sdm]|re|ve|ll)\b|[\w--[\p{Han}\p{Hiragana}]]+|\X", regex.VERSION1
 )
+_DENIED_VERBS = "do does did is are was were has have had ca wo could would should ai"
+_NEGATORS = {
+    *("no", "not", "n't", "never", "none", "nor", "nobody", "nothing", "nowhere"),
+    *("neither", "without", "cannot"),
+    *(f"{verb}nt" for verb in _DENIED_VERBS.split()),
+}
+_SCOPE_ENDS = {*".,:;!?…", "but"}
 
 
 def tokenize(text: str, lowercase: bool = True) -> list[str]:
     """Words, English clitics and single marks. Chinese characters are a token each.
 
+    Parameters
+    ----------
+    text : str
+        Any text.
+    lowercase : bool
+        Whether to lower its case first.
+
+    Examples
+    --------
     >>> tokenize("I don't know Ann's 2 cats!")
     ['i', 'do', "n't", 'know', 'ann', "'s", '2', 'cats', '!']
     """
@@ -29,10 +46,29 @@ def tokenize(text: str, lowercase: bool = True) -> list[str]:
     return tokens
 
 
+def negated(tokens: list[str]) -> list[bool]:
+    """Which lowercase tokens lie between an English negation and the end of its clause.
+
+    >>> negated(["not", "good", ",", "bad"])
+    [False, True, False, False]
+    """
+    if _NEGATORS.isdisjoint(tokens):
+        return [False] * len(tokens)
+    marks, in_scope = [], False
+    for token in tokens:
+        if token in _NEGATORS or token in _SCOPE_ENDS:
+            in_scope = token in _NEGATORS
+            marks.append(False)
+        else:
+            marks.append(in_scope)
+    return marks
+
+
 class TextTransformer(TransformerMixin, BaseEstimator):
     """Takes raw texts and, unless a subclass says otherwise, has nothing to learn."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Iterable[str], y: object = None) -> Self:
+        """There is nothing to learn."""
         return self
 
     def __sklearn_tags__(self) -> Tags:

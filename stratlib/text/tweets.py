@@ -2,13 +2,13 @@
 
 import html
 import re
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from stratlib.costs import spend
 from stratlib.inputs import as_texts
-from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.text.tokens import TextTransformer, negated, tokenize
 
 # No letter or digit may follow, which spares "3:30" and "note:Do"; the group names the mood.
 EMOTICON = re.compile(
@@ -23,21 +23,23 @@ EMOTICON = re.compile(
 _LINK = re.compile(r"\b(?:https?://|www\.)\S+", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@\w+")
 _HASHTAG = re.compile(r"(?<!\w)#(\w+)")
-_NEGATOR = re.compile(
-    r"not?|n't|never|no(?:ne|r|body|thing|where)|neither|without|cannot"
-    r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should|ai)nt"
-)
-_SCOPE_ENDS = {*".,:;!?…", "but"}
 
 
 class TweetNormalizer(TextTransformer):
     """Tweets to normalised strings of tokens, for a bag of words or a sum of vectors.
 
     Words in capitals are lowercased. Links, mentions, hashtags and emoticons become `_link_`,
-    `_user_`, `_hashtag_` and `_smile_`, `_frown_` or `_emoticon_`. With `hashtag_words`, a
-    hashtag's word stays beside its token. With `negation`, the words from a negation to the
-    end of its clause get the suffix `_neg`.
+    `_user_`, `_hashtag_` and `_smile_`, `_frown_` or `_emoticon_`.
 
+    Parameters
+    ----------
+    negation : bool
+        Give the suffix `_neg` to the words from a negation to the end of its clause.
+    hashtag_words : bool
+        Keep a hashtag's word beside its token.
+
+    Examples
+    --------
     >>> TweetNormalizer(negation=True).transform(["@ann NOT a good day, Bob :("])[0]
     '_user_ not a_neg good_neg day_neg , Bob _frown_'
     """
@@ -46,7 +48,8 @@ class TweetNormalizer(TextTransformer):
         self.negation = negation
         self.hashtag_words = hashtag_words
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Iterable[str]) -> np.ndarray:
+        """An array of normalised texts."""
         texts = as_texts(X)
         spend(work=2 * len(texts) + 0.25 * sum(map(len, texts)))
         return np.fromiter(map(self._normalize, texts), object)
@@ -66,13 +69,8 @@ def _calm(words: list[str]) -> list[str]:
 
 
 def _mark_negated(tokens: list[str]) -> list[str]:
-    marked, negated = [], False
-    for token in tokens:
-        if _NEGATOR.fullmatch(token.lower()):
-            negated = True
-        elif token.lower() in _SCOPE_ENDS:
-            negated = False
-        elif negated and token[0].isalnum():
-            token += "_neg"
-        marked.append(token)
-    return marked
+    marks = negated([token.lower() for token in tokens])
+    return [
+        f"{token}_neg" if mark and token[0].isalnum() else token
+        for token, mark in zip(tokens, marks, strict=True)
+    ]

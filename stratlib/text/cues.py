@@ -1,0 +1,92 @@
+"""What a bag of words misses: how a text opens, and the sentiment of its words."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+import numpy as np
+
+from stratlib.costs import spend
+from stratlib.inputs import as_texts, check_number
+from stratlib.text.tokens import TextTransformer, negated, tokenize
+
+
+class OpeningWords(TextTransformer):
+    """Texts to their first few words, which often tell what a question or a request asks for.
+
+    Put it before a bag of words or a sum of vectors.
+
+    Parameters
+    ----------
+    words : int
+        How many words to keep. Words are what white space separates.
+
+    Examples
+    --------
+    >>> OpeningWords(2).transform(["How far is Rome?"])[0]
+    'How far'
+    """
+
+    def __init__(self, words: int = 4) -> None:
+        self.words = words
+
+    def transform(self, X: Iterable[str]) -> np.ndarray:
+        """An array of shortened texts."""
+        check_number("words", self.words, kind=Integral)
+        texts = as_texts(X)
+        spend(work=0.5 * len(texts))
+        openings = (text.split(maxsplit=self.words)[: self.words] for text in texts)
+        return np.fromiter(map(" ".join, openings), object)
+
+
+class LexiconScores(TextTransformer):
+    """Texts to ten summaries of their words' scores in a lexicon, such as one of sentiment.
+
+    Five describe the plain words, and five those that follow a negation in their clause: the
+    square roots of the positive and of the negative total, the most positive and the most
+    negative score, and the last score. Scores are divided by the largest in the lexicon.
+
+    Parameters
+    ----------
+    lexicon : dict
+        A score for each lowercase word, as `stratlib.datasets.load_lexicon` gives.
+
+    Examples
+    --------
+    >>> LexiconScores({"good": 2, "dull": -2}).transform(["Dull, and not good"])
+    array([[ 0.,  1.,  0.,  1., -1.,  1.,  0.,  1.,  0.,  1.]])
+    """
+
+    def __init__(self, lexicon: Mapping[str, float]) -> None:
+        self.lexicon = lexicon
+
+    def transform(self, X: Iterable[str]) -> np.ndarray:
+        """An array with ten columns."""
+        texts, lexicon = as_texts(X), self.lexicon
+        spend(work=3 * len(texts) + 0.08 * sum(map(len, texts)))
+        largest = max(map(abs, lexicon.values()), default=0) or 1
+        rows = []
+        for text in texts:
+            tokens = tokenize(text)
+            scores: dict[bool, list[float]] = {False: [], True: []}
+            for token, is_negated in zip(tokens, negated(tokens), strict=True):
+                if token in lexicon:
+                    scores[is_negated].append(lexicon[token] / largest)
+            rows.append(_summaries(scores[False]) + _summaries(scores[True]))
+        return np.array(rows, float).reshape(len(texts), 10)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """What each column measures."""
+        names = ["positive total", "negative total", "most positive", "most negative", "last"]
+        return np.array([*names, *(f"negated, {name}" for name in names)], object)
+
+    def __sklearn_clone__(self) -> "LexiconScores":
+        return LexiconScores(self.lexicon)  # scikit-learn would copy it entry by entry
+
+
+def _summaries(scores: list[float]) -> list[float]:
+    if not scores:
+        return [0.0] * 5
+    positive = [score for score in scores if score > 0]
+    negative = [-score for score in scores if score < 0]
+    totals = [sum(positive) ** 0.5, sum(negative) ** 0.5]
+    return [*totals, max(positive, default=0), max(negative, default=0), scores[-1]]
