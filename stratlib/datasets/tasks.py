@@ -1,21 +1,16 @@
 """Corpora of relations between mentions, and of pairs of texts."""
 
-import os
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from stratlib.datasets.corpora import corpus_folder
+from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.source import Source
-from stratlib.files import cache_folder
 
-
-def _downloaded(name: str, file: str) -> Path:
-    for root in (Path(os.environ.get("STRATLIB_DATA") or cache_folder()), cache_folder()):
-        if (root / name / file).is_file():
-            return root / name / file
-    raise FileNotFoundError(f"{name}/{file} is missing: run `stratlib fetch {name}`")
+# TrecQA comes in Penn's tokens, and with a placeholder for every number. A parser knows neither.
+_PLAIN_TOKENS = {"<num>": "100", "-LRB-": "(", "-RRB-": ")", "``|''": '"'}
 
 
 def load_relations() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -32,7 +27,7 @@ def load_relations() -> tuple[pd.DataFrame, pd.DataFrame]:
     >>> train, test = load_relations()  # doctest: +SKIP
     """
     train, test = (
-        _read_relations(_downloaded("semeval2010", file))
+        _read_relations(data_folder("semeval2010") / file)
         for file in ("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT")
     )
     return train, test
@@ -61,7 +56,8 @@ def load_answers() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         4,718, 1,148 and 1,517 pairs. `text_a` is a question and `text_b` a candidate sentence.
         `label` is 1 if the sentence answers the question, else 0. `group` numbers the questions,
         across all three parts. A question's right answers are listed first, so a measure that
-        breaks ties by position flatters a model.
+        breaks ties by position flatters a model. The source has `<num>` for every number; here
+        that reads `100`, and brackets and quotes are plain, so that a parser knows them.
 
     Examples
     --------
@@ -69,11 +65,12 @@ def load_answers() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """
     names = {"qtext": "text_a", "atext": "text_b", "label": "label"}
     parts = {
-        part: pd.read_csv(_downloaded("trecqa", f"{part}.csv"), keep_default_na=False)
+        part: pd.read_csv(data_folder("trecqa") / f"{part}.csv", keep_default_na=False)
         for part in ("train", "dev", "test")
     }
     pairs = pd.concat(parts)[list(names)].rename(columns=names)
     pairs["group"] = pd.factorize(pairs.text_a)[0]
+    pairs = pairs.replace(_PLAIN_TOKENS, regex=True)
     return pairs.loc["train"], pairs.loc["dev"], pairs.loc["test"]
 
 

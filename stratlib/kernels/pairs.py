@@ -1,0 +1,94 @@
+"""Kernels on pairs, made from a kernel on their members."""
+
+from typing import Any
+
+import numpy as np
+
+from stratlib.inputs import check_choice
+from stratlib.kernels.base import Kernel
+from stratlib.kernels.combined import _Combined
+from stratlib.kernels.prepared import Block, Rows, count_rows, take_rows
+from stratlib.pairs import Pairs, members_of
+
+_OPERATIONS = {"sum": np.add, "product": np.multiply}
+
+
+class PairKernel(_Combined):
+    """Compares the pairs (a, b) and (c, d) through a kernel K on their members.
+
+    ===========  =================  ======================================
+    `combine`    ordered            not ordered
+    ===========  =================  ======================================
+    "sum"        K(a, c) + K(b, d)  K(a, c) + K(b, d) + K(a, d) + K(b, c)
+    "product"    K(a, c) K(b, d)    K(a, c) K(b, d) + K(a, d) K(b, c)
+    ===========  =================  ======================================
+
+    All four are valid kernels if K is. The examples are a DataFrame with two columns, or with
+    columns named `NAME_a` and `NAME_b`, or a list of 2-tuples.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        K. Its transformers are fitted once, on the members of both sides.
+    combine : {"sum", "product"}, default="sum"
+        With a sum, each side adds to the score by itself. A product asks both sides to match.
+    ordered : bool, default=True
+        If false, (a, b) and (b, a) are the same example, as in paraphrase.
+    normalize : bool, default=False
+        Scale so that each pair's value with itself is 1.
+    features : transformer, optional
+        Turns the examples into pairs; set by `on`.
+
+    Examples
+    --------
+    >>> from stratlib.kernels import LinearKernel
+    >>> pairs = [([1, 0], [0, 2]), ([0, 2], [1, 0])]
+    >>> PairKernel(LinearKernel())(pairs)
+    array([[5., 0.],
+           [0., 5.]])
+    >>> PairKernel(LinearKernel(), ordered=False)(pairs)
+    array([[5., 5.],
+           [5., 5.]])
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        combine: str = "sum",
+        ordered: bool = True,
+        *,
+        normalize: bool = False,
+        features: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.combine = combine
+        self.ordered = ordered
+        self.normalize = normalize
+        self.features = features
+
+    @property
+    def parts(self) -> tuple[Kernel, ...]:
+        return self.kernel, self.kernel
+
+    def _combine(self, *values: np.ndarray) -> np.ndarray:
+        return _OPERATIONS[self.combine](values[0], values[1])
+
+    def _read_parts(self, X: Pairs, y: Any, mode: str) -> Rows:
+        check_choice("combine", self.combine, tuple(_OPERATIONS))
+        rows = self.kernel._read(members_of(X), None if y is None else np.concatenate([y, y]), mode)
+        count = count_rows(rows) // 2
+        return take_rows(rows, slice(count)), take_rows(rows, slice(count, None))
+
+    def _values(self, a: tuple[Block, ...], b: tuple[Block, ...]) -> np.ndarray:
+        straight = super()._values(a, b)
+        return straight if self.ordered else straight + super()._values(a, b[::-1])
+
+    def _self_values(self, a: tuple[Block, ...]) -> np.ndarray:
+        straight = super()._self_values(a)
+        if self.ordered:
+            return straight
+        across = self.kernel._between(a[0], a[1]).diagonal()
+        return straight + self._combine(across, across)
+
+    def _work(self, a: Block, b: Block) -> float:
+        return super()._work(a, b) * (1 if self.ordered else 2)
