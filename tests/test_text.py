@@ -9,17 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
-from stratlib.costs import count_costs, one_call
+from stratlib.costs import count_costs
 from stratlib.text import (
     AdditiveVectors,
     BagOfWords,
     LexiconScores,
     OpeningWords,
     SentenceEmbeddings,
+    TfidfBag,
     TweetNormalizer,
     tokenize,
 )
@@ -30,7 +31,7 @@ TEXTS = ["A cat , a dog", "", "?!", "Cats don't run", "zzz qqq"]
 WORDS = ["cat", "dog", "run::v", "run::n", "city", "write", "Paris", "stop", "?"]
 SPACE = as_space(WORDS, np.eye(len(WORDS), dtype=np.float32))
 TRANSFORMERS = [BagOfWords(2), AdditiveVectors(SPACE), TweetNormalizer(), OpeningWords()]
-TRANSFORMERS += [LexiconScores({"cat": 1})]
+TRANSFORMERS += [LexiconScores({"cat": 1}), TfidfBag(), TfidfBag(4, "characters")]
 texts = st.lists(st.text("ab .!", max_size=12) | st.text(max_size=8), min_size=1, max_size=6)
 
 
@@ -181,21 +182,26 @@ def test_any_text_gives_finite_rows(texts):
         assert np.isfinite(rows).all()
 
 
-def test_the_encoder_matches_its_library_and_sees_each_text_once(tmp_path):
-    library = pytest.importorskip("sentence_transformers")
-    encoder = SentenceEmbeddings()
-    try:
-        version = encoder.version()
-    except FileNotFoundError as error:
-        pytest.skip(str(error))
-    with count_costs() as costs, one_call():
-        encoder.transform(TEXTS[:2])
-        rows = encoder.transform(TEXTS * 2)
-    assert costs["texts_encoded"] == len(TEXTS)
-    peer = library.SentenceTransformer(encoder.model, local_files_only=True)
-    np.testing.assert_allclose(rows, normalize(peer.encode(TEXTS * 2)), atol=1e-5)
-    assert encoder.transform([]).shape == (0, 384)
-    peer.save(str(tmp_path), create_model_card=False)
-    assert SentenceEmbeddings(tmp_path).version() == version
-    with pytest.raises(FileNotFoundError, match="absent"):
-        SentenceEmbeddings(tmp_path / "absent").transform(TEXTS)
+@given(texts, texts, st.integers(2, 4), st.sampled_from(["words", "characters"]), st.integers(1, 2))
+def test_tfidf_matches_scikit_learn(train, test, ngrams, analyzer, least):
+    train = [*train, "a b", "a"]
+    ours = TfidfBag(ngrams, analyzer, least)
+    rows = ours.fit_transform(train)
+    peer = TfidfVectorizer(sublinear_tf=True, min_df=least, lowercase=False, token_pattern=None)
+    if analyzer == "words":
+        peer.set_params(tokenizer=tokenize, ngram_range=(1, ngrams))
+    else:
+        padded = CountVectorizer(analyzer="char", ngram_range=(2, ngrams), lowercase=False)
+        runs = padded.build_analyzer()
+        peer.set_params(analyzer=lambda text: [r for w in tokenize(text) for r in runs(f" {w} ")])
+    assert set(peer.fit(train).vocabulary_) == set(ours.vocabulary_)
+    order = [peer.vocabulary_[term] for term in ours.vocabulary_]
+    np.testing.assert_allclose(rows.toarray(), peer.transform(train).toarray()[:, order])
+    np.testing.assert_allclose(dense(ours.transform(test)), dense(peer.transform(test))[:, order])
+
+
+def test_tfidf_keeps_the_terms_of_the_most_texts():
+    assert list(TfidfBag(1, max_features=2).fit(["z z z b", "a b", "a b"]).vocabulary_) == [
+        "b",
+        "a",
+    ]

@@ -4,6 +4,7 @@ from stratlib.text.bags import BagOfWords
 from stratlib.text.cues import LexiconScores, OpeningWords
 from stratlib.text.dependency import tree_from_conllu
 from stratlib.text.embeddings import SentenceEmbeddings
+from stratlib.text.tfidf import TfidfBag
 from stratlib.text.tokens import tokenize
 from stratlib.text.trees import DependencyTrees
 from stratlib.text.tweets import EMOTICON, TweetNormalizer
@@ -18,6 +19,7 @@ __all__ = [
     "LexiconScores",
     "OpeningWords",
     "SentenceEmbeddings",
+    "TfidfBag",
     "TweetNormalizer",
     "build_word_space",
     "tokenize",

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stratlib.costs import spend
 from stratlib.inputs import as_texts, check_choice, check_number
-from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.text.tokens import TextTransformer, tokenize, word_runs
 
 _WORK_PER_CHARACTER = {"words": 0.1, "characters": 0.25}
 
@@ -109,11 +109,7 @@ class BagOfWords(TextTransformer):
             line = f" {' '.join(tokens)} " if tokens else ""
             lengths = range(1, min(self.ngrams, len(line)) + 1)
             return [line[start : start + n] for n in lengths for start in range(len(line) - n + 1)]
-        terms = tokens
-        for n in range(2, min(self.ngrams, len(tokens)) + 1):
-            runs = zip(*[tokens[start:] for start in range(n)], strict=False)
-            terms = [*terms, *map(" ".join, runs)]
-        return terms
+        return word_runs(tokens, self.ngrams)
 
     def _matrix(self, columns: list[int], known: list[int], sizes: list[int]) -> sparse.csr_matrix:
         values = np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), known)

@@ -46,6 +46,14 @@ def tokenize(text: str, lowercase: bool = True) -> list[str]:
     return tokens
 
 
+def word_runs(tokens: list[str], longest: int) -> list[str]:
+    """The tokens, then their runs of each length up to `longest`, joined by spaces."""
+    runs = list(tokens)
+    for length in range(2, min(longest, len(tokens)) + 1):
+        runs += map(" ".join, zip(*[tokens[start:] for start in range(length)], strict=False))
+    return runs
+
+
 def negated(tokens: list[str]) -> list[bool]:
     """Which lowercase tokens lie between an English negation and the end of its clause.
 
