@@ -4,6 +4,10 @@ from stratlib.text.bags import BagOfWords
 from stratlib.text.cues import LexiconScores, OpeningWords
 from stratlib.text.dependency import tree_from_conllu
 from stratlib.text.embeddings import SentenceEmbeddings
+from stratlib.text.mention_trees import MentionTrees
+from stratlib.text.mentions import MentionText, mention_features
+from stratlib.text.pair_trees import PairTrees
+from stratlib.text.pairs import PairOverlap, PairText, pair_features
 from stratlib.text.tfidf import TfidfBag
 from stratlib.text.tokens import tokenize
 from stratlib.text.trees import DependencyTrees
@@ -17,11 +21,18 @@ __all__ = [
     "BagOfWords",
     "DependencyTrees",
     "LexiconScores",
+    "MentionText",
+    "MentionTrees",
     "OpeningWords",
+    "PairOverlap",
+    "PairText",
+    "PairTrees",
     "SentenceEmbeddings",
     "TfidfBag",
     "TweetNormalizer",
     "build_word_space",
+    "mention_features",
+    "pair_features",
     "tokenize",
     "tree_from_conllu",
 ]
