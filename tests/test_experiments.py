@@ -7,12 +7,12 @@ from scipy.stats import binomtest
 
 from stratlib import KernelPA, LinearPA, StratifiedClassifier
 from stratlib.datasets import load_questions
+from stratlib.experiments import paper
+from stratlib.experiments.paper_task import Setting, Task, pick
+from stratlib.experiments.tuning import try_costs
+from stratlib.experiments.verdicts import Verdicts
 from stratlib.kernels import LinearKernel, PolynomialKernel
 from stratlib.parallel import run_jobs
-from stratlib.report import paper
-from stratlib.report.experiments import Setting, Task, pick
-from stratlib.report.tuning import try_costs
-from stratlib.report.verdicts import Verdicts
 from stratlib.text import BagOfWords
 
 TRAIN, TEST = (table[:300] for table in load_questions())

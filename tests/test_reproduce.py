@@ -136,3 +136,15 @@ def test_help_loads_no_scientific_library():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "reproduce" in result.stdout and "click" in result.stderr
     assert "numpy" not in result.stderr
+
+
+def test_all_goes_on_past_a_further_notebook_that_says_what_to_fetch(checkout):
+    lacking = 'raise FileNotFoundError("rte is missing: run `stratlib fetch rte`")'
+    cells = [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}), new_code_cell(lacking)]
+    paths = [checkout / "notebooks" / name for name in ("31-more.ipynb", "02-paper.ipynb")]
+    for path in paths:
+        nbformat.write(new_notebook(cells=cells), path)
+    with pytest.raises(runner.NotebookError, match="^02-paper failed"):
+        runner.reproduce(paths, {}, jobs=2, skip_unfetched=True)
+    named = reproduce("31")
+    assert named.exit_code == 1 and "stratlib fetch rte" in named.stderr

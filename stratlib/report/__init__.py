@@ -1,19 +1,31 @@
-"""Experiments as tidy DataFrames; tables and plots from those."""
+"""Statistics, plots and exported results, for anyone's notebook."""
 
 from stratlib.report.cascade import plot_frontier, plot_trace, summarize_trace
-from stratlib.report.export import plot_text
+from stratlib.report.export import markdown_text, plot_text
+from stratlib.report.notebook import as_flag, say, show
 from stratlib.report.run import Run, data_file
-from stratlib.report.statistics import MeanF1, bootstrap_interval, paired_test, proportion_interval
+from stratlib.report.statistics import (
+    MeanF1,
+    bootstrap,
+    bootstrap_interval,
+    paired_test,
+    proportion_interval,
+)
 
 __all__ = [
     "MeanF1",
     "Run",
+    "as_flag",
+    "bootstrap",
     "bootstrap_interval",
     "data_file",
+    "markdown_text",
     "paired_test",
     "plot_frontier",
     "plot_text",
     "plot_trace",
     "proportion_interval",
+    "say",
+    "show",
     "summarize_trace",
 ]

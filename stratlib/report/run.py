@@ -7,12 +7,13 @@ from contextlib import suppress
 from importlib import metadata
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from stratlib.files import atomic
-from stratlib.report.export import plot_text, to_csv, to_latex
+from stratlib.report.export import Digits, plot_text, to_csv, to_latex
+from stratlib.report.notebook import say, show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,13 +30,19 @@ _LIBRARIES = (
 
 
 def data_file(name: str) -> Path:
-    """A file of the project's `data` folder, such as `published.csv` or `tuned.json`."""
+    """A file of the project's `data` folder, such as `published.csv` or `tuned.json`.
+
+    Examples
+    --------
+    >>> data_file("published.csv").exists()
+    True
+    """
     return HOME / "data" / name
 
 
 def records(out: Path) -> list[dict]:
     """The record of each run that has written to `out`."""
-    return [json.loads(path.read_bytes()) for path in sorted(out.glob("figures/*.run.json"))]
+    return [json.loads(path.read_bytes()) for path in sorted(out.glob("figures/**/*.run.json"))]
 
 
 def results_folder(out: Path, quick: bool) -> Path:
@@ -48,13 +55,26 @@ def results_folder(out: Path, quick: bool) -> Path:
 class Run:
     """Applies the plot style, and writes a notebook's results under `out/figures`.
 
-    `settings`, such as `quick` and `seed`, go into `NAME.run.json` with the libraries' versions.
-    `stand_in` names data used in place of the real data. It is then added to the name of every
-    file, and printed in every figure and table.
+    Parameters
+    ----------
+    name : str
+        The notebook's name. The run's record is `NAME.run.json`.
+    out : str or Path
+        The folder for results. A quick run moves to `out/quick` if `out` holds a full one.
+    stand_in : str, optional
+        Names data used in place of the real data. It is added to the name of every file, and
+        printed in every figure and table.
+    **settings
+        Such as `quick` and `seed`. They go into the record with the libraries' versions.
+
+    Examples
+    --------
+    >>> run = Run("example", "results", seed=0)  # doctest: +SKIP
+    >>> run.show_table(pd.DataFrame({"Score": [0.9]}), "scores", "Our score.")  # doctest: +SKIP
     """
 
     def __init__(
-        self, name: str, out: str | Path, stand_in: str | None = None, **settings: Any
+        self, name: str, out: str | Path, stand_in: str | None = None, **settings: object
     ) -> None:
         import matplotlib.style
 
@@ -62,26 +82,28 @@ class Run:
         self.name, self.stand_in, self.settings = name, stand_in, settings
         self.out = results_folder(Path(out), bool(settings.get("quick")))
         self._note = stand_in and f"Stand-in data: {stand_in}"
+        self._captions: dict[str, str] = {}
         self._versions = {"python": platform.python_version()}
         for library in _LIBRARIES:
             with suppress(metadata.PackageNotFoundError):
                 self._versions[library] = metadata.version(library)
         self.record()
 
-    def record(self, **settings: Any) -> None:
+    def record(self, **settings: object) -> None:
         """Add to the recorded settings."""
         self.settings |= settings
         record = {
             "notebook": self.name,
             "stand_in": self.stand_in,
             "settings": self.settings,
+            "captions": self._captions,
             "versions": self._versions,
         }
         text = json.dumps(record, indent=1, default=_plain)
         self._write(self.name, "run.json", f"{text}\n".encode())
 
-    def figure(self, figure: "Figure", name: str, data: pd.DataFrame) -> None:
-        """Show a figure, and write it as PDF, SVG and PNG beside the data that it draws."""
+    def figure(self, figure: "Figure", name: str, data: pd.DataFrame, caption: str = "") -> None:
+        """Show a figure over its caption, and write it as PDF, SVG and PNG beside its data."""
         from IPython.display import Image, display
         from matplotlib import pyplot
 
@@ -94,26 +116,58 @@ class Run:
         figure.savefig(image := BytesIO(), format="png", dpi=140)
         pyplot.close(figure)
         display(Image(image.getvalue(), alt=name))
+        if caption:
+            say(caption)
+            self._record_caption(name, caption)
 
     def table(self, table: pd.DataFrame, name: str, digits: int = 3) -> pd.DataFrame:
         """Write a table as CSV and LaTeX, and return it rounded to `digits` for display."""
-        self._write(name, "csv", to_csv(self._marked(table)).encode())
-        self._write(name, "tex", to_latex(table, digits, self._note).encode())
+        self._write_table(table, name, digits, table)
         return table.round(digits)
+
+    def show_table(
+        self,
+        table: pd.DataFrame,
+        name: str,
+        caption: str,
+        digits: Digits = 3,
+        data: pd.DataFrame | None = None,
+    ) -> None:
+        """Show a table under its caption, as `show` does, and write it as LaTeX and CSV.
+
+        The CSV holds `data` if that is given: the plain numbers behind a table laid out to be read.
+        """
+        self._write_table(table, name, digits, table if data is None else data)
+        self._record_caption(name, caption)
+        show(table, caption, digits)
 
     def predictions(self, table: pd.DataFrame) -> None:
         """Write the per-example predictions as `NAME-predictions.csv.gz`."""
         packed = gzip.compress(to_csv(self._marked(table)).encode(), mtime=0)
         self._write(f"{self.name}-predictions", "csv.gz", packed)
 
+    def folder(self, name: str) -> Path:
+        """Where the files of the result `name` go."""
+        return self.out / "figures"
+
+    def _write_table(
+        self, table: pd.DataFrame, name: str, digits: Digits, data: pd.DataFrame
+    ) -> None:
+        self._write(name, "csv", to_csv(self._marked(data)).encode())
+        self._write(name, "tex", to_latex(table, digits, self._note).encode())
+
+    def _record_caption(self, name: str, caption: str) -> None:
+        self._captions[name] = caption
+        self.record()
+
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(stand_in=self.stand_in) if self.stand_in else table
 
     def _write(self, name: str, extension: str, content: bytes) -> None:
         suffix = f"-{self.stand_in}" if self.stand_in else ""
-        with atomic(self.out / "figures" / f"{name}{suffix}.{extension}") as draft:
+        with atomic(self.folder(name) / f"{name}{suffix}.{extension}") as draft:
             draft.write_bytes(content)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -43,6 +43,41 @@ def proportion_interval(successes: int, count: int, confidence: float = 0.95) ->
     return Interval(successes / count, float(low), float(high))
 
 
+def bootstrap(
+    statistic: Callable[[np.ndarray], np.ndarray],
+    count: int,
+    confidence: float = 0.95,
+    resamples: int = 2000,
+    seed: int = 0,
+) -> Interval:
+    """Any statistic of `count` independent units, with its percentile bootstrap interval.
+
+    Parameters
+    ----------
+    statistic : callable
+        Takes how often each unit was drawn, as a matrix of resamples by units, and returns a value
+        for each resample. A unit is an example, or a group such as a document.
+    count : int
+        The number of units.
+    confidence, resamples, seed
+        The interval's level, the number of resamples, and what fixes them.
+
+    Examples
+    --------
+    >>> found, wanted = np.array([3, 0, 2]), np.array([4, 1, 5])  # in each of three documents
+    >>> bootstrap(lambda drawn: (drawn @ found) / (drawn @ wanted), 3).score
+    0.5
+    """
+    random = np.random.default_rng(seed)
+    values = []
+    for size in _blocks(resamples, count):
+        draws = random.integers(count, size=(size, count))
+        drawn = np.array([np.bincount(row, minlength=count) for row in draws], float)
+        values.append(statistic(drawn))
+    low, high = np.quantile(np.concatenate(values), [(1 - confidence) / 2, (1 + confidence) / 2])
+    return Interval(float(statistic(np.ones((1, count)))[0]), float(low), float(high))
+
+
 def bootstrap_interval(
     truth: Any,
     predicted: Any,
@@ -58,7 +93,7 @@ def bootstrap_interval(
     """
     truth, runs = _aligned(truth, predicted)
     score = _scorer(metric, truth, runs)
-    return _bootstrap(lambda counts: score(counts).mean(1), len(truth), confidence, resamples, seed)
+    return bootstrap(lambda counts: score(counts).mean(1), len(truth), confidence, resamples, seed)
 
 
 def paired_test(
@@ -84,7 +119,7 @@ def paired_test(
     def difference(kept: np.ndarray, swapped: np.ndarray) -> np.ndarray:
         return (score(np.hstack([kept, swapped])) - score(np.hstack([swapped, kept]))).mean(1)
 
-    interval = _bootstrap(lambda w: difference(w, 0 * w), count, confidence, resamples, seed)
+    interval = bootstrap(lambda w: difference(w, 0 * w), count, confidence, resamples, seed)
     random = np.random.default_rng(seed)
     swaps = (random.integers(2, size=(size, count)) for size in _blocks(resamples, count))
     null = np.concatenate([difference(1.0 - swap, swap) for swap in swaps])
@@ -127,17 +162,3 @@ def _scorer(metric: Callable | None, truth: np.ndarray, runs: np.ndarray) -> Cal
 def _blocks(resamples: int, count: int) -> Iterator[int]:
     step = max(1, 1_000_000 // count)
     return (min(step, resamples - start) for start in range(0, resamples, step))
-
-
-def _bootstrap(
-    statistic: Callable, count: int, confidence: float, resamples: int, seed: int
-) -> Interval:
-    random = np.random.default_rng(seed)
-    values = []
-    for size in _blocks(resamples, count):
-        draws = random.integers(count, size=(size, count))
-        values.append(
-            statistic(np.array([np.bincount(row, minlength=count) for row in draws], float))
-        )
-    low, high = np.quantile(np.concatenate(values), [(1 - confidence) / 2, (1 + confidence) / 2])
-    return Interval(float(statistic(np.ones((1, count)))[0]), float(low), float(high))

@@ -3,3 +3,7 @@
 
 class NotebookError(Exception):
     """A notebook could not be run; the message is short and meant for the user."""
+
+
+class MissingData(NotebookError):
+    """A notebook needs a data set that has not been fetched; the message says how to."""

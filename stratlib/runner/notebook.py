@@ -20,7 +20,7 @@ from nbformat import NotebookNode
 from tqdm import tqdm
 
 from stratlib.drawing import as_images
-from stratlib.runner import NotebookError
+from stratlib.runner import MissingData, NotebookError
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 logging.getLogger("papermill").setLevel(logging.CRITICAL)  # each failure is reported once, here
@@ -46,6 +46,7 @@ class Notebook:
             raise NotebookError(
                 f"{path.name} needs one cell tagged 'parameters', of lines like `seed = 0`."
             ) from None
+        self.timed = _tagged(cell, "timed")  # it reports seconds, so nothing may run beside it
 
     def changes(self, parameters: dict[str, str]) -> dict[str, Any]:
         """Those of the parameters that this notebook has, typed, where not at their default."""
@@ -98,6 +99,8 @@ class Notebook:
                 on_cell_start=self._check_not_stopped,
             )
         except papermill.PapermillExecutionError as error:
+            if error.ename == "FileNotFoundError" and "stratlib fetch" in error.evalue:
+                raise MissingData(error.evalue) from None
             line = error.source.strip().partition("\n")[0][:60]
             raise NotebookError(
                 f"{error.ename}: {error.evalue}\n(in {self.name}, in the cell that starts `{line}`)"

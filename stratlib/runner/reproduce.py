@@ -12,12 +12,11 @@ from tqdm import tqdm
 
 from stratlib.files import content_key
 from stratlib.report.run import HOME, records, results_folder
-from stratlib.runner import NotebookError
+from stratlib.runner import MissingData, NotebookError
 from stratlib.runner.notebook import Notebook, check_names, unknown
 from stratlib.runner.results import check_writable, publish, publishing, staging
 
 PAPER = range(1, 8)  # notebook 0 tunes, and runs only when named
-TIMED = (8, 10, 14)  # these report seconds, so nothing runs beside them
 
 
 def choose(folder: Path, names: tuple[str, ...], everything: bool) -> list[Path]:
@@ -37,9 +36,17 @@ def choose(folder: Path, names: tuple[str, ...], everything: bool) -> list[Path]
 
 
 def reproduce(
-    paths: list[Path], parameters: dict[str, str], out: Path | None = None, jobs: int = 1
+    paths: list[Path],
+    parameters: dict[str, str],
+    out: Path | None = None,
+    jobs: int = 1,
+    skip_unfetched: bool = False,
 ) -> None:
-    """Run every notebook, `jobs` at a time. One that fails leaves its earlier results whole."""
+    """Run every notebook, `jobs` at a time. One that fails leaves its earlier results whole.
+
+    With `skip_unfetched`, a notebook beyond the paper's may lack its data without that being a
+    failure.
+    """
     notebooks = [Notebook(path) for path in paths]
     check_names(parameters, notebooks)
     changes = {notebook: notebook.changes(parameters) for notebook in notebooks}
@@ -52,15 +59,18 @@ def reproduce(
         try:
             folder = _run(notebook, changes[notebook], out)
         except NotebookError as error:
-            tqdm.write(f"{notebook.name}: failed. {error}", sys.stderr)
-            return False
+            optional = skip_unfetched and _number(notebook.path) not in PAPER
+            skipped = optional and isinstance(error, MissingData)
+            outcome = "skipped:" if skipped else "failed."
+            tqdm.write(f"{notebook.name}: {outcome} {error}", sys.stderr)
+            return skipped
         tqdm.write(f"{notebook.name}: {time.monotonic() - start:.0f} s, results in {folder}")
         return True
 
     succeeded: dict[Notebook, bool] = {}
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            together = [notebook for notebook in notebooks if _number(notebook.path) not in TIMED]
+            together = [notebook for notebook in notebooks if not notebook.timed]
             for group in [together, *([n] for n in notebooks if n not in together)]:
                 succeeded |= zip(group, pool.map(attempt, group), strict=True)
         finally:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stratlib.report.experiments import MARGINS, Setting, pick
+from stratlib.experiments.paper_task import MARGINS, Setting, pick
 from stratlib.report.run import data_file
 
 _COLUMNS = ["score", "spread", "low", "high", "saving", "pair_saving", "text_saving"]

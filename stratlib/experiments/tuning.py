@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedShuffleSplit
 
+from stratlib.experiments.paper_task import Setting, Task
 from stratlib.parallel import run_jobs
-from stratlib.report.experiments import Setting, Task
 
 
 def _validate(shared: tuple[Task, Setting], job: tuple[int, tuple]) -> float:

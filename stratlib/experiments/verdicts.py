@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from stratlib.report.experiments import RULES, Setting, Task, pick
+from stratlib.experiments.paper_task import RULES, Setting, Task, pick
 from stratlib.report.statistics import paired_test
 
 LEVEL = 0.05  # of each test alone; no correction is made for their number

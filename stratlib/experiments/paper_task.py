@@ -15,6 +15,7 @@ from sklearn.svm import LinearSVC
 from stratlib.cascade import StratifiedClassifier
 from stratlib.cascade.routing import combine
 from stratlib.costs import count_costs
+from stratlib.experiments.pairs import distinct_pairs
 from stratlib.kernels import Kernel, LinearKernel, StoredKernel
 from stratlib.learners import KernelPA, KernelSVC, LinearPA
 from stratlib.parallel import run_jobs
@@ -189,11 +190,9 @@ def _trial(task: Task, job: tuple[Setting, int]) -> dict[str, Any]:
         for model in cascade.levels_[-1]
     ]
     supports = [_first_part(rows) for rows in supports]
-    patterns, counts = np.unique(reached, axis=0, return_counts=True)
-    pairs = [len(set().union(*(supports[c] for c in np.flatnonzero(p)))) for p in patterns]
     return {name: cascade.classes_[winners(combine(visits, r))] for name, r in RULES.items()} | {
         "evaluations": bills[-1, :, 0],
-        "pairs": counts @ pairs,
+        "pairs": distinct_pairs(supports, reached).sum(),
         "texts": reached.any(axis=1).sum(),
         "support_vectors": sum(map(len, supports)),
         "training_evaluations": training["kernel_evaluations"],
