@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,4 +31,6 @@ def atomic(path: str | Path) -> Iterator[Path]:
     with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
         draft = Path(folder) / path.name
         yield draft
+        if path.is_file():  # a private file stays private
+            shutil.copymode(path, draft)
         draft.replace(path)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_scalar, column_or_1d, validate_data
 
 
 def as_objects(X: Any, what: str = "texts") -> np.ndarray:
@@ -79,13 +79,19 @@ def as_labels(y: Any, count: int) -> np.ndarray:
 
 
 def check_number(
-    name: str, value: Any, above: float = 0, at_most: float = np.inf, kind: type = Real
+    name: str,
+    value: object,
+    above: float = 0,
+    at_most: float = np.inf,
+    kind: type = Real,
+    at_least: float | None = None,
 ) -> None:
-    """Refuse a parameter outside (above, at_most], by name."""
-    if not (isinstance(value, kind) and above < value <= at_most and np.isfinite(value)):  # type: ignore[operator, call-overload]
+    """Refuse a parameter outside (above, at_most], or with `at_least` [at_least, at_most]."""
+    if not isinstance(value, kind) or not np.isfinite(np.asarray(value, float)):
         noun = "a number" if kind is Real else "a whole number"
-        limit = "" if at_most == np.inf else f" and at most {at_most:g}"
-        raise ValueError(f"{name} must be {noun} above {above:g}{limit}, got {value!r}")
+        raise ValueError(f"{name} must be {noun}, got {value!r}")
+    lowest, closed = (above, "right") if at_least is None else (at_least, "both")
+    check_scalar(value, name, kind, min_val=lowest, max_val=at_most, include_boundaries=closed)
 
 
 def check_choice(name: str, value: Any, choices: tuple) -> None:

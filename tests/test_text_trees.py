@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratlib import Tree
-from stratlib.costs import count_costs, one_call
+from stratlib.costs import count_costs
+from stratlib.memory import one_call
 from stratlib.text import DependencyTrees, parse_batches, parse_cache, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree
 from stratlib.text.parse_cache import read_parses, write_parses

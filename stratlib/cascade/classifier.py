@@ -17,7 +17,6 @@ from stratlib.cascade.levels import Examples, seeded
 from stratlib.cascade.parameters import check_rule, checked_margins
 from stratlib.cascade.routing import Visit, combine, count_chains, route
 from stratlib.cascade.trace import trace_table
-from stratlib.costs import one_call
 from stratlib.inputs import (
     as_examples,
     as_labels,
@@ -27,6 +26,7 @@ from stratlib.inputs import (
     stream_classes,
     take,
 )
+from stratlib.memory import one_call
 from stratlib.scores import decisions, score_columns, winners
 
 CERTIFYING_SHARE = 0.3

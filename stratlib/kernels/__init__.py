@@ -2,6 +2,7 @@
 
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import ProductKernel, ScaledKernel, SumKernel
+from stratlib.kernels.pairs import PairKernel
 from stratlib.kernels.stored import StoredKernel
 from stratlib.kernels.string import NGramKernel, SubsequenceKernel
 from stratlib.kernels.string_words import WeightedWords, word_kernel
@@ -17,6 +18,7 @@ __all__ = [
     "Kernel",
     "LinearKernel",
     "NGramKernel",
+    "PairKernel",
     "PartialTreeKernel",
     "PolynomialKernel",
     "ProductKernel",

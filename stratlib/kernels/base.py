@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.costs import one_call, spend
+from stratlib.costs import spend
 from stratlib.inputs import as_examples, check_number
 from stratlib.kernels.features import apply_features, fit_features, grow_features
 from stratlib.kernels.prepared import (
@@ -23,6 +23,7 @@ from stratlib.kernels.prepared import (
     take_rows,
     widths,
 )
+from stratlib.memory import one_call
 from stratlib.parallel import run_jobs, single_threaded_blas
 
 
@@ -93,7 +94,7 @@ class Kernel(BaseEstimator):
         from stratlib.kernels.combined import ProductKernel, ScaledKernel
 
         if isinstance(other, Real):
-            check_number("a kernel's factor", other or 1)
+            check_number("a kernel's factor", other, at_least=0)
             return ScaledKernel(self, float(other))
         return ProductKernel(self, other) if isinstance(other, Kernel) else NotImplemented
 

@@ -86,5 +86,5 @@ class ScaledKernel(_Combined):
         return (self.kernel,)
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
-        check_number("factor", self.factor or 1)
+        check_number("factor", self.factor, at_least=0)
         return np.multiply(values[0], self.factor, out=values[0])

@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from stratlib.costs import one_call
 from stratlib.inputs import (
     as_examples,
     as_labels,
@@ -25,6 +24,7 @@ from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.base import KernelMachine, Learner, texts_of
 from stratlib.learners.passive_aggressive_loops import kernel_pass, linear_pass
+from stratlib.memory import one_call
 from stratlib.parallel import progress
 from stratlib.scores import decisions, true_signs
 

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from stratlib.costs import memo, spend
+from stratlib.costs import spend
 from stratlib.files import content_key
 from stratlib.inputs import as_texts
+from stratlib.memory import memo
 from stratlib.parallel import run_jobs
 from stratlib.text.disk_cache import DiskCache
 from stratlib.text.tokens import TextTransformer

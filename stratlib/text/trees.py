@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from stratlib.costs import memo, spend
+from stratlib.costs import spend
 from stratlib.inputs import as_objects, check_choice
+from stratlib.memory import memo
 from stratlib.text.dependency import LAYOUTS, Parse, build_tree, parse_from_spacy, parse_from_stanza
 from stratlib.text.parse_batches import parse_in_batches
 from stratlib.text.parse_cache import read_parses, write_parses

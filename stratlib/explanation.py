@@ -10,7 +10,6 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from stratlib.cascade import StratifiedClassifier
-from stratlib.costs import one_call
 from stratlib.drawing import tree_svg
 from stratlib.inputs import as_examples
 from stratlib.kernels import Kernel, ProductKernel, ScaledKernel
@@ -18,6 +17,7 @@ from stratlib.kernels.features import apply_features
 from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.base import KernelMachine
+from stratlib.memory import one_call
 from stratlib.tree import Tree
 
 

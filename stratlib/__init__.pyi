@@ -1,0 +1,15 @@
+from .cascade import StratifiedClassifier as StratifiedClassifier
+from .costs import count_costs as count_costs
+from .datasets import read_examples as read_examples
+from .explanation import explain as explain
+from .learners import KernelPA as KernelPA
+from .learners import KernelSVC as KernelSVC
+from .learners import LinearPA as LinearPA
+from .learners import NystroemFeatures as NystroemFeatures
+from .relation_score import relation_f1 as relation_f1
+from .storage import load as load
+from .storage import save as save
+from .text import build_word_space as build_word_space
+from .tree import Tree as Tree
+
+__version__: str
