@@ -3,15 +3,11 @@
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import ProductKernel, ScaledKernel, SumKernel
 from stratlib.kernels.pairs import PairKernel
+from stratlib.kernels.partial_tree import PartialTreeKernel, SmoothedPartialTreeKernel
 from stratlib.kernels.stored import StoredKernel
 from stratlib.kernels.string import NGramKernel, SubsequenceKernel
 from stratlib.kernels.string_words import WeightedWords, word_kernel
-from stratlib.kernels.tree import (
-    PartialTreeKernel,
-    SmoothedPartialTreeKernel,
-    SubsetTreeKernel,
-    SubtreeKernel,
-)
+from stratlib.kernels.subset_tree import SubsetTreeKernel, SubtreeKernel
 from stratlib.kernels.vector import LinearKernel, PolynomialKernel, RBFKernel
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""A block of trees as arrays, laid out for the loops in `tree_loops`.
+"""A block of trees as arrays, laid out for the compiled loops of the tree kernels.
 
 Each distinct subtree is one *node*. Nodes that can match at all form a *group*: they have the
 same label, or the same production, or are words with the same tag. Groups are named by 64-bit
@@ -6,12 +6,17 @@ hashes, so forests built apart, even in other processes, can be compared.
 
 A group's nodes are its *lanes*, sorted by falling arity. The j-th children of all lanes lie side
 by side in a *column* of *cells*, so that one vectorised loop serves every lane.
+
+An array named `start` holds offsets: item i has the entries from start[i] to start[i + 1].
+Indexes that inner loops read are unsigned, which spares numba a test for each access.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from stratlib.compiled import compiled
+from stratlib.kernels.hashing import mix
 
 
 class Nodes(NamedTuple):
@@ -22,176 +27,294 @@ class Nodes(NamedTuple):
     word: np.ndarray  # the row in the word space, or -1
     arity: np.ndarray
     tree: np.ndarray
+    position: np.ndarray  # among the trees' own nodes; -1 for a node that a kernel has added
+
+
+class Numbering(NamedTuple):
+    """A hash table that numbers keys in the order in which they came."""
+
+    keys: np.ndarray  # by number
+    table: np.ndarray  # numbers, and -1 in the free places
+
+
+class Uses(NamedTuple):
+    """Where nodes occur in the trees."""
+
+    start: np.ndarray  # by node
+    lane: np.ndarray
+    tree: np.ndarray
+    position: np.ndarray
+
+
+class Cells(NamedTuple):
+    """The children of each group's lanes, column by column."""
+
+    column_start: np.ndarray  # by group
+    start: np.ndarray  # by column
+    child: np.ndarray
+
+
+class Edges(NamedTuple):
+    """The cells again, in runs that have one group of parents and one group of children."""
+
+    run_start: np.ndarray  # by group of parents
+    run_group: np.ndarray  # by run: the group of children, rising
+    start: np.ndarray  # by run
+    lane: np.ndarray
+    child_lane: np.ndarray
+    cell: np.ndarray  # counted from the group's first cell, rising
+
+
+class Words(NamedTuple):
+    """The distinct words of each group."""
+
+    start: np.ndarray  # by group
+    row: np.ndarray  # in the word space
+    place: np.ndarray  # by node: its place among the words of its group
 
 
 class Forest(NamedTuple):
-    """Each `x_start` array holds offsets: item i has the entries from x_start[i] to the next."""
+    """Nodes are numbered group by group, and lane by lane within a group."""
 
-    key: np.ndarray  # by group, sorted
+    groups: Numbering
     node_start: np.ndarray  # by group
     group: np.ndarray  # by node
     order: np.ndarray  # the nodes, children before parents
     child_start: np.ndarray  # by node
     child: np.ndarray
-    # Where nodes occur in the trees.
-    use_start: np.ndarray  # by node
-    use_lane: np.ndarray
-    use_tree: np.ndarray
-    use_position: np.ndarray  # in `Nodes`
     # A node's row of deltas is given to another once its last parent has read it.
     slot: np.ndarray  # by node
     slots: np.ndarray  # by group
-    column_start: np.ndarray  # by group
-    cell_start: np.ndarray  # by column
-    cell_child: np.ndarray
-    # The cells again as edges, in runs with the same group of parent and group of child.
-    run_start: np.ndarray  # by group of parent
-    run_group: np.ndarray  # the group of child, rising
-    edge_start: np.ndarray  # by run
-    edge_lane: np.ndarray
-    edge_child_lane: np.ndarray
-    edge_cell: np.ndarray
-    edge_next_cell: np.ndarray  # of the right sibling; past the last cell if there is none
-    word_start: np.ndarray  # by group
-    word_row: np.ndarray  # in the word space
-    word: np.ndarray  # by node: its place among the words of its group
+    uses: Uses
+    cells: Cells
+    edges: Edges
+    words: Words
 
 
+@compiled()
 def plant(nodes: Nodes, by_production: bool, apart: bool) -> Forest:
     """Lay trees out. With `apart`, no node can match one of another tree."""
-    found, first, found_key, found_children = _distinct(
-        nodes.label, nodes.kind, nodes.arity, nodes.tree, by_production, apart
-    )
-    key, found_group = np.unique(found_key, return_inverse=True)
-    found_arity, found_word = nodes.arity[first], nodes.word[first]
-    ranked = np.argsort((found_group << 42) - (found_arity << 21) + found_word % (1 << 21))
-    order = _inverse(ranked)
-    group, arity, word_row = found_group[ranked], found_arity[ranked], found_word[ranked]
-    node_start = _starts(group, len(key))
-    lane = np.arange(len(group)) - node_start[group]
+    found, example, keys, found_children = _distinct_subtrees(nodes, by_production, apart)
+    groups, found_group = _number(keys)
+    group_count = len(groups.keys)
+    word_start, word_row, word_place = _distinct_words(nodes, example, found_group, group_count)
 
-    child_start = np.concatenate([[0], np.cumsum(arity)])
-    parent = np.repeat(np.arange(len(group)), arity)
-    place = np.arange(len(parent)) - child_start[parent]
-    child = order[found_children[(np.cumsum(found_arity) - found_arity)[ranked][parent] + place]]
+    # Words have one child each, and are sorted so that their cosines are read in order.
+    rank, most_children = word_place.copy(), nodes.arity.max()
+    for subtree, position in enumerate(example):
+        if nodes.word[position] < 0:
+            rank[subtree] = most_children - nodes.arity[position]
+    _, ranked = _sort(np.arange(len(rank)), rank, rank.max() + 1)
+    node_start, ranked = _sort(ranked, found_group, group_count)
 
-    column_start = np.concatenate([[0], np.cumsum(arity[node_start[:-1]])])
-    column = column_start[group[parent]] + place
-    cell_start = _starts(column, column_start[-1])
-    cell = cell_start[column] + lane[parent]
-    next_cell = np.where(place + 1 < arity[parent], np.roll(cell, -1), len(cell))
+    order, group = np.empty_like(ranked), np.empty_like(ranked)
+    child_start, place = np.zeros(len(ranked) + 1, np.int64), np.empty(len(ranked), np.uint32)
+    for node, subtree in enumerate(ranked):
+        order[subtree], group[node], place[node] = node, found_group[subtree], word_place[subtree]
+        child_start[node + 1] = child_start[node] + nodes.arity[example[subtree]]
+    child, copied = np.empty_like(found_children), 0
+    for node in order:
+        for edge in range(child_start[node], child_start[node + 1]):
+            child[edge] = order[found_children[copied]]
+            copied += 1
 
-    pair = group[parent] * len(key) + group[child]
-    edges = np.argsort(pair * len(cell) + cell)
-    first_edges = np.flatnonzero(np.diff(pair[edges], prepend=-1))
-    runs = pair[edges[first_edges]]
-
-    uses = np.argsort(order[found] * len(found) + np.arange(len(found)))
-    is_word = word_row >= 0
-    words, word_number = np.unique((group << 32 | word_row)[is_word], return_inverse=True)
-    word_start = _starts(words >> 32, len(key))
-    word = np.zeros(len(group), np.int64)
-    word[is_word] = word_number - word_start[group[is_word]]
-    slot, slots = _assign_slots(order, group, child_start, child, len(key))
-
-    def small(indexes: np.ndarray) -> np.ndarray:
-        return indexes.astype(np.uint32)  # unsigned indexes spare numba a test for each access
-
+    slot, slots = _assign_slots(order, group, child_start, child, group_count)
+    uses = _uses(nodes, found, order, group, node_start)
+    cells = _cells(node_start, child_start, child)
+    edges, words = _edges(cells, group, node_start), Words(word_start, word_row, place)
     return Forest(
-        key=key,
-        node_start=node_start,
-        group=group,
-        order=order,
-        child_start=child_start,
-        child=child,
-        use_start=_starts(order[found], len(group)),
-        use_lane=small(lane[order[found[uses]]]),
-        use_tree=small(nodes.tree[uses]),
-        use_position=small(uses),
-        slot=slot,
-        slots=slots,
-        column_start=column_start,
-        cell_start=cell_start,
-        cell_child=small(child[_inverse(cell)]),
-        run_start=_starts(runs // len(key), len(key)),
-        run_group=runs % len(key),
-        edge_start=np.append(first_edges, len(edges)),
-        edge_lane=small(lane[parent[edges]]),
-        edge_child_lane=small(lane[child[edges]]),
-        edge_cell=small(cell[edges]),
-        edge_next_cell=small(next_cell[edges]),
-        word_start=word_start,
-        word_row=words & 0xFFFFFFFF,
-        word=small(word),
+        groups, node_start, group, order, child_start, child, slot, slots, uses, cells, edges, words
     )
 
 
-def _starts(owners: np.ndarray, count: int) -> np.ndarray:
-    return np.bincount(owners + 1, minlength=count + 1).cumsum()
+@compiled()
+def matching_groups(a: Numbering, b: Numbering) -> np.ndarray:
+    """For each key of a, its number in b or -1."""
+    match = np.empty_like(a.keys)
+    for number, key in enumerate(a.keys):
+        match[number] = b.table[_place(b, key)]
+    return match
 
 
-def _inverse(permutation: np.ndarray) -> np.ndarray:
-    inverse = np.empty_like(permutation)
-    inverse[permutation] = np.arange(len(permutation))
-    return inverse
+@compiled()
+def _empty_numbering(capacity: int) -> Numbering:
+    size = 1
+    while size <= 2 * capacity:
+        size *= 2
+    return Numbering(np.empty(capacity, np.int64), np.full(size, -1, np.int32))
 
 
-@njit(nogil=True, cache=True)
-def _mix(state: int, value: int) -> int:
-    """Fold a value into a hash, with SplitMix64's finaliser."""
-    x = np.uint64(state) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(value)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(x ^ (x >> np.uint64(31)))  # type: ignore[return-value]
+@compiled(inline="always")
+def _place(numbering: Numbering, key: int) -> int:
+    """The key's place in the table, or the free place that it would take."""
+    last = len(numbering.table) - 1
+    place = key & last
+    while numbering.table[place] >= 0 and numbering.keys[numbering.table[place]] != key:
+        place = (place + 1) & last
+    return place
 
 
-@njit(nogil=True, cache=True)
-def _distinct(
-    label: np.ndarray,
-    kind: np.ndarray,
-    arity: np.ndarray,
-    tree: np.ndarray,
-    by_production: bool,
-    apart: bool,
+@compiled()
+def _number(hashes: np.ndarray) -> tuple[Numbering, np.ndarray]:
+    """A numbering of the distinct hashes, and each one's number."""
+    numbering, numbers, count = _empty_numbering(len(hashes)), np.empty_like(hashes), 0
+    for i, key in enumerate(hashes):
+        place = _place(numbering, key)
+        if numbering.table[place] < 0:
+            numbering.table[place], numbering.keys[count] = count, key
+            count += 1
+        numbers[i] = numbering.table[place]
+    return Numbering(numbering.keys[:count], numbering.table), numbers
+
+
+@compiled()
+def _sort(items: np.ndarray, bucket: np.ndarray, buckets: int) -> tuple[np.ndarray, np.ndarray]:
+    """A stable counting sort of items by bucket[item]: the buckets' starts, and the items."""
+    start = np.zeros(buckets + 1, np.int64)
+    for item in items:
+        start[bucket[item] + 1] += 1
+    for i in range(buckets):
+        start[i + 1] += start[i]
+    free, result = start.copy(), np.empty_like(items)
+    for item in items:
+        result[free[bucket[item]]] = item
+        free[bucket[item]] += 1
+    return start, result
+
+
+@compiled()
+def _distinct_subtrees(
+    nodes: Nodes, by_production: bool, apart: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Number the distinct subtrees, children first.
 
     Gives each position's number and, by number, a position, the group's key and the children.
     """
-    size = len(label)
-    found, first, keys = np.empty(size, np.int64), np.empty(size, np.int64), label.copy()
-    children, stack, hashes = np.empty(size, np.int64), np.empty(size, np.int64), label.copy()
-    table = np.full(2 * size, -1)
+    label = nodes.label
+    found, example, keys = np.empty_like(label), np.empty_like(label), np.empty_like(label)
+    children, stack = np.empty_like(label), np.empty_like(label)
+    subtrees = _empty_numbering(len(label))
     count = edges = depth = 0
-    for position in range(size - 1, -1, -1):
-        key = _mix(kind[position], tree[position] if apart else 0)
-        whole = _mix(key, label[position])
-        for place in range(arity[position]):
+    for position in range(len(label) - 1, -1, -1):
+        key = mix(nodes.kind[position], nodes.tree[position] if apart else 0)
+        whole = mix(key, label[position])
+        for edge in range(edges, edges + nodes.arity[position]):
             depth -= 1
-            children[edges + place] = found[stack[depth]]
-            whole = _mix(whole, found[stack[depth]])
+            children[edge] = found[stack[depth]]
+            whole = mix(whole, children[edge])
             if by_production:
-                key = _mix(key, label[stack[depth]])
-        probe = whole % len(table)
-        while table[probe] >= 0 and hashes[table[probe]] != whole:
-            probe = (probe + 1) % len(table)
-        if table[probe] < 0:
-            table[probe], hashes[count], first[count], keys[count] = count, whole, position, key
+                key = mix(key, label[stack[depth]])
+        place = _place(subtrees, whole)
+        if subtrees.table[place] < 0:
+            subtrees.table[place], subtrees.keys[count] = count, whole
+            example[count], keys[count] = position, key
             count += 1
-            edges += arity[position]
-        found[position] = table[probe]
+            edges += nodes.arity[position]
+        found[position] = subtrees.table[place]
         stack[depth] = position
         depth += 1
-    return found, first[:count], keys[:count], children[:edges]
+    return found, example[:count], keys[:count], children[:edges]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
+def _distinct_words(
+    nodes: Nodes, example: np.ndarray, group: np.ndarray, group_count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starts and rows of each group's words, and each subtree's place among them."""
+    subtrees, hashes, count = np.empty_like(example), np.empty_like(example), 0
+    for subtree, position in enumerate(example):
+        if nodes.word[position] >= 0:
+            subtrees[count], hashes[count] = subtree, mix(group[subtree], nodes.word[position])
+            count += 1
+    words, numbers = _number(hashes[:count])
+    word_group, word_row = np.empty_like(words.keys), np.empty_like(words.keys)
+    for i, word in enumerate(numbers):
+        word_group[word], word_row[word] = group[subtrees[i]], nodes.word[example[subtrees[i]]]
+    start, by_group = _sort(np.arange(len(word_group)), word_group, group_count)
+
+    rows, word_place = np.empty_like(word_row), np.empty_like(word_row)
+    for i, word in enumerate(by_group):
+        rows[i], word_place[word] = word_row[word], i - start[word_group[word]]
+    place = np.zeros(len(example), np.int64)
+    for i, word in enumerate(numbers):
+        place[subtrees[i]] = word_place[word]
+    return start, rows, place
+
+
+@compiled()
+def _uses(
+    nodes: Nodes, found: np.ndarray, order: np.ndarray, group: np.ndarray, node_start: np.ndarray
+) -> Uses:
+    node_at = np.empty_like(found)
+    for i, subtree in enumerate(found):
+        node_at[i] = order[subtree] if nodes.position[i] >= 0 else len(order)  # sorted last
+    start, by_node = _sort(np.arange(len(found)), node_at, len(order) + 1)
+    lane = np.empty(start[len(order)], np.uint32)
+    tree, position = np.empty_like(lane), np.empty_like(lane)
+    for use in range(len(lane)):
+        i = by_node[use]
+        lane[use] = node_at[i] - node_start[group[node_at[i]]]
+        tree[use], position[use] = nodes.tree[i], nodes.position[i]
+    return Uses(start, lane, tree, position)
+
+
+@compiled()
+def _cells(node_start: np.ndarray, child_start: np.ndarray, child: np.ndarray) -> Cells:
+    column_start, start = np.zeros(len(node_start), np.int64), np.zeros(len(child) + 1, np.int64)
+    cell_child = np.empty(len(child), np.uint32)
+    column = cell = 0
+    for g in range(len(node_start) - 1):
+        widest = node_start[g]
+        for j in range(child_start[widest + 1] - child_start[widest]):
+            for node in range(widest, node_start[g + 1]):
+                if child_start[node] + j >= child_start[node + 1]:
+                    break
+                cell_child[cell] = child[child_start[node] + j]
+                cell += 1
+            column += 1
+            start[column] = cell
+        column_start[g + 1] = column
+    return Cells(column_start, start[: column + 1], cell_child)
+
+
+@compiled()
+def _edges(cells: Cells, group: np.ndarray, node_start: np.ndarray) -> Edges:
+    count, group_count = len(cells.child), len(node_start) - 1
+    parents, children = np.empty(count, np.int64), np.empty(count, np.int64)  # groups, by cell
+    cell_lane = np.empty(count, np.int64)
+    for g in range(group_count):
+        for column in range(cells.column_start[g], cells.column_start[g + 1]):
+            for cell in range(cells.start[column], cells.start[column + 1]):
+                parents[cell], children[cell] = g, group[cells.child[cell]]
+                cell_lane[cell] = cell - cells.start[column]
+    _, by_children = _sort(np.arange(count), children, group_count)
+    first_cell, by_both = _sort(by_children, parents, group_count)
+
+    run_start, run_group = np.zeros(group_count + 1, np.int64), np.empty(count, np.int64)
+    start, lane = np.empty(count + 1, np.int64), np.empty(count, np.uint32)
+    child_lane, own_cell = np.empty_like(lane), np.empty_like(lane)
+    runs = 0
+    for g in range(group_count):
+        for edge in range(first_cell[g], first_cell[g + 1]):
+            cell = by_both[edge]
+            if edge == first_cell[g] or children[cell] != run_group[runs - 1]:
+                run_group[runs], start[runs] = children[cell], edge
+                runs += 1
+            lane[edge], own_cell[edge] = cell_lane[cell], cell - first_cell[g]
+            child_lane[edge] = cells.child[cell] - node_start[children[cell]]
+        run_start[g + 1] = runs
+    start[runs] = count
+    return Edges(run_start, run_group[:runs], start[: runs + 1], lane, child_lane, own_cell)
+
+
+@compiled()
 def _assign_slots(
     order: np.ndarray, group: np.ndarray, child_start: np.ndarray, child: np.ndarray, groups: int
 ) -> tuple[np.ndarray, np.ndarray]:
     readers, slot = np.zeros(len(order), np.int64), np.zeros(len(order), np.int64)
     slots = np.zeros(groups, np.int64)
-    finished, next_finished = np.full(groups, -1), np.full(len(order), -1)  # a list per group
+    # For each group, a linked list of the nodes whose rows nobody will read again.
+    finished, next_finished = np.full(groups, -1, np.int32), np.full(len(order), -1, np.int32)
     for node in child:
         readers[node] += 1
     for node in order:
@@ -203,7 +326,8 @@ def _assign_slots(
             slot[node], finished[group[node]] = slot[donor], next_finished[donor]
         if readers[node] == 0:
             next_finished[node], finished[group[node]] = finished[group[node]], node
-        for read in child[child_start[node] : child_start[node + 1]]:
+        for edge in range(child_start[node], child_start[node + 1]):
+            read = child[edge]
             readers[read] -= 1
             if readers[read] == 0:
                 next_finished[read], finished[group[read]] = finished[group[read]], read

@@ -1,0 +1,24 @@
+"""64-bit hashes that mean the same in every process, so that blocks need no shared vocabulary."""
+
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from stratlib.compiled import compiled
+
+
+@lru_cache(maxsize=1 << 17)
+def hash_text(text: str) -> int:
+    """The hash of a label or a token, as a signed integer."""
+    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+@compiled()
+def mix(state: int, value: int) -> int:
+    """Fold a value into a hash with SplitMix64, in which each bit affects every other."""
+    x = np.uint64(state) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(value)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(x ^ (x >> np.uint64(31)))  # type: ignore[return-value]
