@@ -38,6 +38,12 @@ SAMPLES = {
         '{"Text": "x", "label": 1}\n\n{"text": 7, "label": true}',
         [["x", "1"], ["7", "true"]],
     ),
+    "json": (
+        '[\n {"Text": "x", "label": 1},\n {"text": 7, "label": true}\n]',
+        [["x", "1"], ["7", "true"]],
+    ),
+    "fasttext": ("__label__a x , y\nz __label__b\n", [["x , y", "a"], ["z", "b"]]),
+    "labelled": ("1 a b\n0 c\n1\td\n0\n", [["a b", "1"], ["c", "0"], ["d", "1"], ["", "0"]]),
     "trec": ("NUM:date When ?\nHUM:ind Who ?\n", [["When ?", "NUM"], ["Who ?", "HUM"]]),
     "semeval": (
         "1\tpositive\tyes\n2\t9\tobjective\thm\n",
@@ -50,8 +56,12 @@ SAMPLES = {
         "b |BS:q|z|ES||BT:t|(S(z))|ET||BV:bow||EV||BDV:d|3 4|EDV|\n",
         [["x y", "a"], ["z", "b"]],
     ),
+    "kelp pairs": (
+        "a s:1 |<| |BS| x |ES| |BQ:q| (x) |EQ| |,| |BT:t| (S(y)) |ET| |>| |BS:text| xy |ES|\n",
+        [["xy", "a"]],
+    ),
     "svmlight": (
-        "+1 |BT| (S (NP x)) |BT| (T #) |ET| 1:0.5 |BV| 2:1 |EV| # note\n"
+        "+1 |BT| (S (NP x)) |BT| (T #) |ET| qid:2 1:0.5 |BV| 2:1 |EV| # note\n"
         "# a comment\n-1 |BT| (S (NP y)) |BT| |ET| qid:3 |BV| |EV|\n",
         [["x", "+1"], ["y", "-1"]],
     ),
@@ -77,7 +87,7 @@ def pairs(path, **options):
 def test_each_format_is_recognised_and_streams_the_same_rows(write, format):
     content, expected = SAMPLES[format]
     path = write("a.txt", "\ufeff" + content.replace("\n", "\r\n"))
-    assert pairs(path) == pairs(path, format=format) == expected
+    assert pairs(path) == pairs(path, format=format.split()[0]) == expected
     pieces = list(iter_examples(path, rows=1))
     assert len(pieces) == len(expected)
     pd.testing.assert_frame_equal(pd.concat(pieces), read_examples(path))
@@ -203,18 +213,30 @@ def test_a_real_treebank_keeps_every_word(shared_data):
         ("a.mrg", "(S x)\n(S (NP x)\n", "line 2: 1 '\\)' missing at position 10"),
         ("a.mrg", "(S\n x)\nb (S x))\n", "line 3: .* at position 8"),
         ("a.mrg", "a (S x)\n(S x)\n", "line 2: some examples have 'label'"),
-        ("a.csv", "review,label\nx,a\n", "line 1: no column is named 'text'.*review"),
+        ("a.csv", "review,label,n\nx,a,1\n", "line 1: no column is named 'text'.*review"),
         ("a.csv", 'text,label\n"x\ny",a\nz,\n', "line 4: the label is empty"),
         ("a.csv", "text,label\nx, y,a\n", "line 2: more than 2 cells"),
         ("a.csv", 'text,label\n"x,a\ny,b\n', "line 2: a quote is not closed"),
-        ("a.tsv", "label\ttext\na\tcut\nin two\n", "line 3: 'text' is missing"),
+        ("a.tsv", "label\ttext\na\tcut\nin two\n", "line 3: .* 'text' is missing"),
         ("a.csv", "text,Text\nx,y\n", "line 1: two columns"),
         ("a.csv", "text,label\n", "no examples"),
-        ("a.jsonl", '{"text": null}', "line 1: 'text' is missing"),
-        ("a.jsonl", '{"text": "x", "label": NaN}', "line 1: 'label' is missing"),
+        ("a.jsonl", '{"text": null}', "line 1: .* 'text' is missing"),
+        ("a.jsonl", '{"text": "x", "label": NaN}', "line 1: .* 'label' is missing"),
         ("a.jsonl", '{"text": "x", "label": ["a"]}', "'label' is a list"),
         pytest.param("a.jsonl", "[" * 100_000, "one JSON object", id="nested"),
-        ("a.klp", "a b |BS:q| x |ES|", "one label"),
+        ("a.mrg", "a b (S x)", "one label"),
+        ("a.klp", "a |BG:g| 1 x%%%1 1 |EG|", r"line 1: the part 'g' .*\|BG\|.* not supported"),
+        ("a.klp", "a |BS:q| x |BS:r| y |ES|", "line 1: expected a label, then"),
+        ("a.klp", "a |BT:t| (S x |ET|", "line 1: .* position 5 in the part 't'"),
+        ("a.klp", "a |<| |BS| x |ES| |>|", "line 1: expected a pair"),
+        ("a.klp", "a |<| |<| |BS|x|ES| |,| |BS|x|ES| |>| |,| |BS|x|ES| |>|", "pairs of pairs"),
+        ("a.json", '[{"text": "x"},\n{"text" "y"}]', "line 2: .*column 9"),
+        ("a.json", '[{"text": "x"}, {"text": null}]', "object 2: .*'text' is missing"),
+        ("a.json", '["x"]', "object 1: expected a JSON array of objects"),
+        ("a.parquet", CSV, "not a readable Parquet file"),
+        ("a.csv", "id,label\n1,a\n", "no column is named 'text'"),
+        ("a.csv", "label,tree\na,(S x)\nb,oak\n", "line 3: .* of 'tree'"),
+        ("a.txt", "__label__a x\ny\n", "line 2: expected .*__label__"),
         ("a.klp", "a |BT:t| (S x)", "line 1: expected a label, then"),
         ("a.dat", "+1 |BT| (S x) |ET| 1:nan |EV|", "finite number"),
         ("a.txt", "NUM:date When ?\nand so on", "line 2: .*`format`"),
@@ -257,6 +279,9 @@ def test_what_pandas_and_json_write_reads_back(write, rows, separator):
 
 
 scraps = st.sampled_from([*'()|\t\n\r ",:#\\_-.0{[é', "|BT|", "|ET|", "|BV:t|", "|EV|", "", "\n\n"])
+scraps |= st.sampled_from(
+    ["|<|", "|,|", "|>|", "|BQ|", "|EQ|", " cost:", " qid:", "\xa0", "\0", "]"]
+)
 edits = st.lists(st.tuples(st.integers(0, 300), st.integers(0, 6), scraps), min_size=1, max_size=4)
 
 
@@ -271,8 +296,9 @@ def test_a_damaged_file_gives_examples_or_our_error(write, format, edits, named)
         content = content[:start] + scrap + content[start + length :]
     path = write("fuzz.txt", content)
     try:
-        frame = read_examples(path, format=format if named else None)
+        frame = read_examples(path, format=format.split()[0] if named else None)
     except ValueError as error:
         assert str(error).startswith(str(path))
     else:
-        assert len(frame) and all(isinstance(text, str) for text in frame.text)
+        texts = frame.filter(regex="^text(_[ab])?$").to_numpy()
+        assert texts.size and all(isinstance(text, str) for text in texts.flat)

@@ -67,6 +67,7 @@ def test_a_fault_is_named(tmp_path, name, content, message):
         read_vectors(tmp_path / name)
 
 
+@pytest.mark.filterwarnings("ignore:.*left out")
 @settings(max_examples=200)
 @given(
     st.lists(st.sampled_from([b"1 1\n", b"a ", b"1", b"1e99", b" ", b"\n", b"\t", b",", b"\xff"])),
@@ -81,3 +82,17 @@ def test_any_file_gives_vectors_or_our_error(tmp_path_factory, scraps, binary):
         assert str(error).startswith(str(path))
     else:
         assert len(loaded.vectors) == len(loaded) and np.isfinite(loaded.vectors).all()
+
+
+@pytest.mark.parametrize("odd", [b" ", b"caf\xc3", "中".encode()[:2]])
+@pytest.mark.parametrize("position", [0, 1])
+@pytest.mark.parametrize("name", ["glove.txt", "word2vec.vec", "word2vec.bin"])
+def test_a_blank_or_cut_word_is_left_out_and_counted(tmp_path, name, position, odd):
+    words = [b"a", b"b"]
+    words.insert(position, odd)
+    vector = np.array([1, 2], "<f4").tobytes() if "bin" in name else b"1.0 2.0"
+    header = b"" if "glove" in name else b"3 2\n"
+    (tmp_path / name).write_bytes(header + b"".join(b"%s %s\n" % (w, vector) for w in words))
+    with pytest.warns(UserWarning, match="left out 1 of the words"):
+        loaded = read_vectors(tmp_path / name)
+    assert (loaded.index_to_key, loaded.vectors.tolist()) == (["a", "b"], [[1, 2], [1, 2]])

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.examples import read_examples
-from stratlib.datasets.formats import read_kelp
+from stratlib.datasets.kelp import read_kelp
 from stratlib.datasets.source import Source
 from stratlib.files import atomic, cache_folder, content_key
 from stratlib.inputs import check_choice
@@ -86,12 +86,12 @@ def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
 def load_kelp_questions(folder: str | Path | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The same questions with the paper's own trees, in the columns `grct`, `lct` and `loct`."""
     folder = Path(folder or data_folder("kelp"))
-    frames, columns = [], ["quest", "label", "grct", "lct", "loct"]
+    frames, trees = [], ["grct", "lct", "loct"]
     for name in ("train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"):
         source = Source(folder / name)
         with source.naming_errors():
-            frames.append(pd.DataFrame(read_kelp(source, only=columns))[columns])
-    train, test = [frame.rename(columns={"quest": "text"}) for frame in frames]
+            frames.append(pd.DataFrame(read_kelp(source, only=["quest", *trees])))
+    train, test = [frame[["text", "label", *trees]] for frame in frames]
     return train, test
 
 

@@ -1,39 +1,75 @@
 """The line and tree formats of the field. Each reader yields a dict per example."""
 
 import html
-import math
 import re
-from collections.abc import Container, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
-import numpy as np
-
-from stratlib.datasets.source import Source, check_length
-from stratlib.datasets.tables import Records, column_name
+from stratlib.datasets.columns import column_name, words_of
+from stratlib.datasets.source import Records, Source, check_length, visible_files
 from stratlib.text.dependency import LAYOUTS, tree_from_conllu
 from stratlib.tree import Tree
 
-TREC = re.compile(r"\s*([A-Z]+):([a-z]+)\s(.*)")
 SEMEVAL = re.compile(
     r'(\d+)\t(?:\d+\t)?"?(positive|negative|neutral|objective(?:-OR-neutral)?)"?\t(.*)'
 )
+_TREC = re.compile(r"\s*([A-Z]+):([a-z]+)\s(.*)")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
-_KELP_MARK = re.compile(r"\|([BE](?:S|T|V|DV|SQ|G))(?::([^|]*))?\|")
+_DATE_WORDS = "mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec utc gmt"
+_DATE = re.compile(
+    rf'(?i)(?=.*\d)(?:(?:{_DATE_WORDS.replace(" ", "|")})[a-z]*+|[ap]m|[-\d\s/.,:+"TZ]){{6,}}+'
+)
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?!\S)(?:\s++,(?!\S))?\s*+")
+_NOT_ONE_TEXT = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet", ".conllu", ".klp")
+
+
+def read_folder(source: Source) -> Records:
+    """A subfolder for each class, and in it a file for each text."""
+    expected = "expected a folder with a subfolder for each class, and a file for each text"
+    files = [file.relative_to(source.path) for file in visible_files(source.path)]
+    files = [file for file in files if len(file.parts) > 1]  # a README may lie beside the classes
+    if not files:
+        raise ValueError(expected)
+    source.name_place = lambda number: files[number - 1].as_posix()
+    for source.line, file in enumerate(files, 1):
+        member = Source(source.path / file, source.encoding)
+        if len(file.parts) > 2 or member.suffix in _NOT_ONE_TEXT:
+            raise ValueError(expected)
+        text = ""
+        for line in member:
+            text += line
+            check_length(len(text))
+        yield {"text": text, "label": file.parts[0]}
 
 
 def read_text(source: Source) -> Records:
-    blanks = 0  # held back, since those that end the file are not examples
-    for line in source:
+    last_filled = 0  # blank lines are held back, since those that end the file are not examples
+    for number, line in enumerate(source, 1):
         if line.strip():
-            yield from ({"text": ""} for _ in range(blanks))
-            yield {"text": line}
-        blanks = 0 if line.strip() else blanks + 1
+            for source.line in range(last_filled + 1, number + 1):
+                yield {"text": line if source.line == number else ""}
+            last_filled = number
+
+
+def read_labelled(source: Source) -> Records:
+    for line in source.filled_lines():
+        label, *text = line.split(maxsplit=1)
+        yield {"text": "".join(text), "label": label}
+
+
+def read_fasttext(source: Source) -> Records:
+    several = any(len(_FASTTEXT_LABEL.findall(line)) > 1 for line in source.filled_lines())
+    for line in source.filled_lines():
+        if not (labels := _FASTTEXT_LABEL.findall(line)):
+            raise ValueError("expected a line such as '__label__pos a fine film'")
+        text = _FASTTEXT_LABEL.sub("", line)
+        yield {"text": text, "label": tuple(labels) if several else labels[0]}
 
 
 def read_trec(source: Source) -> Records:
     for line in source.filled_lines():
-        if not (match := TREC.fullmatch(line)):
+        if not (match := _TREC.fullmatch(line)):
             raise ValueError("expected a line such as 'NUM:date When was it ?'")
         yield {"text": match[3], "label": match[1], "fine": f"{match[1]}:{match[2]}"}
 
@@ -48,6 +84,9 @@ def read_semeval(source: Source) -> Records:
         if not (match := SEMEVAL.fullmatch(line.lstrip())):
             raise ValueError("expected an id, positive, negative or neutral, and a text, with tabs")
         text = match[3].strip()
+        tweet, tab, last = text.rpartition("\t")
+        if tab and _DATE.fullmatch(last):
+            text = tweet.strip()
         if re.fullmatch(r'"(?:[^"]|"")*+"', text):
             text = text[1:-1].replace('""', '"')
         if text == "Not Available":
@@ -58,98 +97,34 @@ def read_semeval(source: Source) -> Records:
         yield {"text": text, "label": label, "id": match[1]}
 
 
-def _label(field: str) -> dict[str, Any]:
-    if len(field.split()) > 1:
-        raise ValueError(f"expected one label, got {field.strip()[:80]!r}")
-    return {"label": field.strip()} if field.strip() else {}
-
-
 def read_penn(source: Source) -> Records:
     lines: list[str] = []
-    depth = size = start = 0
-    for line in chain(source.filled_lines(), [""]):
+    start = size = depth = depth_unescaped = 0
+    numbered = chain(((source.line, line) for line in source.filled_lines()), [(0, "")])
+    for (number, line), (_, following) in pairwise(numbered):
         if not lines:
-            start, size = source.line, 0
+            start, size, depth, depth_unescaped = number, 0, 0, 0
         lines.append(line)
-        bare = re.sub(r"\\.", "", line)
-        depth += bare.count("(") - bare.count(")")
         source.line, size = start, size + len(line)
         check_length(size)
-        if lines != [""] and (depth <= 0 or not line):
+        depth += _opened(re.sub(r"\\.", "", line))
+        depth_unescaped += _opened(line)
+        # In other programs' files a backslash escapes nothing, and the tree ends sooner.
+        goes_on = following[:1] in (" ", "\t", ")")
+        if depth <= 0 or not following or (depth_unescaped == 0 and not goes_on):
             label, bracket, rest = "\n".join(lines).partition("(")
             # Padding keeps the position in an error true to the line.
-            yield {"tree": Tree.parse(" " * len(label) + bracket + rest), **_label(label)}
-            lines, depth = [], 0
+            tree = Tree.parse(" " * len(label) + bracket + rest)
+            if len(label.split()) > 1:
+                raise ValueError(f"expected one label, got {label.strip()[:80]!r}")
+            yield {"text": words_of(tree), "tree": tree} | (
+                {"label": label} if label.strip() else {}
+            )
+            lines = []
 
 
-def _number(text: str) -> float:
-    try:
-        if math.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    raise ValueError(f"expected a finite number, got {text[:80]!r}")
-
-
-def _sparse(field: str) -> dict[str, float]:
-    pairs = [item.rpartition(":") for item in field.split()]
-    for name, colon, value in pairs:
-        if not name:
-            raise ValueError(f"expected feature:value, got {(colon + value)[:80]!r}")
-    return {name: _number(value) for name, _, value in pairs}
-
-
-def _dense(field: str) -> np.ndarray:
-    return np.array([_number(item) for item in field.replace(",", " ").split()])
-
-
-def parse_tree(name: str, field: str) -> Tree:
-    try:
-        return Tree.parse(field.strip() or "()")
-    except ValueError as error:
-        raise ValueError(f"{error} of {name!r}") from None
-
-
-def read_kelp(source: Source, only: Container[str] = ()) -> Records:
-    for line in source.filled_lines():
-        if "|<|" in line:
-            raise ValueError("pairs of examples are not supported")
-        label, *parts = _KELP_MARK.split(line)
-        marks, names, fields = parts[::3], parts[1::3], parts[2::3]
-        sides = "".join(mark[0] for mark in marks)
-        if not marks or sides != "BE" * (len(marks) // 2) or "".join(fields[1::2]).strip():
-            raise ValueError("expected a label, then parts such as |BT:name| (A (b)) |ET|")
-        record = _label(label)
-        for mark, name, field in zip(marks[::2], names[::2], fields[::2], strict=True):
-            name = column_name(name or str(len(record.keys() - {"label"})))
-            if only and name not in only:
-                continue
-            if name in record:
-                raise ValueError(f"two parts are named {name!r}")
-            if mark == "BT":
-                record[name] = parse_tree(name, field)
-            else:
-                record[name] = {"BV": _sparse, "BDV": _dense}.get(mark, str.strip)(field)
-        yield record
-
-
-def read_svmlight(source: Source) -> Records:
-    for line in source.filled_lines():
-        if line.lstrip().startswith("#"):
-            continue
-        label, rest = re.split(r"(?=[\s|]|$)", line.strip(), maxsplit=1)
-        forest, _, vectors = rest.rpartition("|ET|")
-        before, *trees = forest.split("|BT|")
-        vectors, _, after = re.split(r"\s#", vectors)[0].partition("|EV|")
-        if before.strip() or after.strip() or "|BT|" in vectors or ":" in label:
-            raise ValueError("expected a line such as +1 |BT| (A (b)) |ET| 1:0.5 |EV|")
-        record = _label(label)
-        for kind, fields in (("tree", trees), ("vector", vectors.split("|BV|"))):
-            for number, field in enumerate(fields, 1):
-                name = kind if number == 1 else f"{kind}{number}"
-                record[name] = parse_tree(name, field) if kind == "tree" else _sparse(field)
-        record["vector"].pop("qid", None)
-        yield record
+def _opened(line: str) -> int:
+    return line.count("(") - line.count(")")
 
 
 def _sentences(source: Source) -> Iterator[tuple[int, Any]]:
@@ -186,7 +161,9 @@ def read_conllu(source: Source, label: str) -> Records:
         if sentence is None or opens or label in comments or not document:
             if group:
                 source.line = start
-                trees = {layout: tree_from_conllu(group, layout) for layout in LAYOUTS}
+                is_parsed = any(word["head"] is not None for words in group for word in words)
+                layouts = LAYOUTS if is_parsed else ()
+                trees = {layout: tree_from_conllu(group, layout) for layout in layouts}
                 yield {"text": " ".join(map(_sentence_text, group)), **labels, **trees}
             labels = {label: comments[label]} if label in comments else {}
             group, start, size, document = [], line, 0, opens and bool(labels)

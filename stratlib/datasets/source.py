@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +16,11 @@ from typing import IO, Any
 MAX_CHARACTERS = 1_000_000
 _DAMAGE = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+_SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+# An example as a reader yields it: a value for each column.
+type Record = dict[str, Any]
+type Records = Iterator[Record]
 
 
 def _open_zip(path: Path, mode: str) -> IO[bytes]:
@@ -27,7 +32,12 @@ def _open_zip(path: Path, mode: str) -> IO[bytes]:
         return archive.open(members[0])
 
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
+_OPENERS: dict[str, Callable] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}
 
 
 def check_length(characters: int) -> None:
@@ -35,36 +45,58 @@ def check_length(characters: int) -> None:
         raise ValueError(f"a line or example may hold at most {MAX_CHARACTERS:,} characters")
 
 
-class Source:
-    """A local file. Iterating gives its lines, and keeps in `line` the one that an error names."""
+def check_text(text: str) -> None:
+    """Refuse a NUL, and the bytes that did not decode."""
+    if "\0" in text or (not text.isascii() and _NOT_TEXT.search(text)):
+        raise UnicodeError
 
-    def __init__(self, path: str | Path, encoding: str = "utf-8") -> None:
-        self.path, self.encoding = Path(path).expanduser(), encoding
-        if not self.path.is_file():
+
+class Source:
+    """A local file. Iterating gives its lines, and keeps in `line` the one that an error names.
+
+    `encoding=None` is for callers that offer no such option: the file must be UTF-8.
+    """
+
+    def __init__(self, path: str | Path, encoding: str | None = None) -> None:
+        self.path = Path(path).expanduser()
+        if not self.path.exists():
             raise FileNotFoundError(f"{path} is not a file on this machine")
+        self.encoding, self._has_option = encoding or "utf-8", encoding is not None
         try:
-            "".encode(encoding)
+            "".encode(self.encoding)
         except LookupError:
             raise ValueError(f"unknown encoding {encoding!r}") from None
         name = Path(self.path.name.lower())
         self._opener = _OPENERS.get(name.suffix, open)
         self.suffix = Path(name.stem).suffix if name.suffix in _OPENERS else name.suffix
-        self.line = 0
+        self.line = self.header_line = 0
+        self.name_place: Callable[[int], str] = "line {}".format  # a workbook counts rows
         self.hint = ""  # follows the cause in an error
+        self.spellings: dict[str, str] = {}  # of the columns' names, as the file has them
         self.dropped: Counter[str] = Counter()
 
     def open(self) -> IO[bytes]:
+        if self.path.is_dir():
+            raise ValueError("this is a folder, and a file is needed")
         return self._opener(self.path, "rb")
 
-    def __iter__(self) -> Iterator[str]:
+    def unchecked_lines(self, longest: int = MAX_CHARACTERS + 1) -> Iterator[str]:
+        """Lines, cut at `longest` unless it is -1. Bytes that do not decode become surrogates."""
         # A strict decoder would fail a whole buffer ahead of the line at fault.
         with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape") as file:
-            lines = iter(lambda: file.readline(MAX_CHARACTERS + 1), "")
-            for self.line, text in enumerate(lines, 1):
-                check_length(len(text))
-                if "\0" in text or (not text.isascii() and _NOT_TEXT.search(text)):
-                    raise UnicodeError
+            for self.line, text in enumerate(iter(lambda: file.readline(longest), ""), 1):
                 yield text.removeprefix("\ufeff")
+
+    def __iter__(self) -> Iterator[str]:
+        for text in self.unchecked_lines():
+            check_length(len(text))
+            check_text(text)
+            yield text
+
+    def lines_of_any_length(self) -> Iterator[str]:
+        for text in self.unchecked_lines(longest=-1):
+            check_text(text)
+            yield text
 
     def filled_lines(self) -> Iterator[str]:
         """The lines that are not blank, without their ends."""
@@ -78,13 +110,36 @@ class Source:
         except PermissionError:
             raise
         except (ValueError, OSError, *_DAMAGE) as error:
-            problem = str(error)
-            if isinstance(error, UnicodeError):
-                problem = (
-                    f"this is not {self.encoding} text, or it holds a NUL. Save it as UTF-8, or "
-                    "set the `encoding` option, for example to cp1252 or utf-16"
-                )
-            elif not isinstance(error, ValueError):
-                problem = f"the file is damaged, or not what its name says ({error})"
-            place = f", line {self.line}" if self.line else ""
-            raise ValueError(f"{self.path}{place}: {problem}{self.hint}") from None
+            place = f", {self.name_place(self.line)}" if self.line else ""
+            raise ValueError(f"{self.path}{place}: {self._problem(error)}") from None
+
+    def _problem(self, error: Exception) -> str:
+        if isinstance(error, UnicodeError):
+            option = ", or set the `encoding` option, for example to cp1252 or utf-16"
+            advice = "Save it as UTF-8" + (option if self._has_option else "")
+            return f"this is not {self.encoding} text, or it holds a NUL. {advice}"
+        if isinstance(error, ValueError):
+            return f"{error}{self.hint}"
+        return f"the file is damaged, or not what its name says ({error})"
+
+
+def visible_files(path: str | Path) -> list[Path]:
+    """The file itself, or all that are under the folder, less hidden ones and the system's."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise FileNotFoundError(f"no file or folder {path}")
+    if not path.is_dir():
+        return [path]
+
+    def is_visible(file: Path) -> bool:
+        names = file.relative_to(path).parts
+        return not any(name.startswith(".") or name in _SYSTEM_FILES for name in names)
+
+    return sorted(file for file in path.rglob("*") if file.is_file() and is_visible(file))
+
+
+def read_lines(path: str | Path) -> Iterator[str]:
+    """The lines of a UTF-8 file, or of all the files in a folder."""
+    for source in map(Source, visible_files(path)):
+        with source.naming_errors():
+            yield from source.lines_of_any_length()

@@ -1,117 +1,104 @@
-"""Files with named columns: CSV, TSV, Excel and JSON Lines. Each reader yields a dict per row."""
+"""Tables: CSV, TSV, Excel, JSON and Parquet. Each reader yields a dict per row."""
 
 import csv
 import io
 import json
-import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from itertools import chain, islice, zip_longest
+from itertools import chain, dropwhile, islice, zip_longest
 from typing import Any
 
-from stratlib.datasets.source import MAX_CHARACTERS, Source
+from stratlib.datasets.columns import NUMBERED, Request, column_name, no_such_column
+from stratlib.datasets.dialects import HEADER_WITHIN, find_separator, is_quoted, split_rows
+from stratlib.datasets.source import MAX_CHARACTERS, Record, Records, Source
 
-TREE_COLUMNS = ("tree", "grct", "lct", "loct")
-_HEADER_WITHIN = 20  # rows
 _MAX_WORKBOOK_BYTES = 500_000_000
-_NUMBERED = re.compile(r"column\d+")
-Records = Iterator[dict[str, Any]]
+# Numbers stay as written, as they do in a CSV.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+type _Row = tuple[int, list[str]]  # where it starts, and its cells
 
 
-def column_name(name: str) -> str:
-    """The form in which names are compared: `Text ` is `text`."""
-    return name.strip().casefold()
+def _is_blank(row: _Row) -> bool:
+    return not any(map(str.strip, row[1]))
 
 
-def _is_header(cells: list[str], text: str | None) -> bool:
-    wanted = [text] if text else ["text", *TREE_COLUMNS]
-    return any(column_name(cell) in wanted for cell in cells)
-
-
-def _header(source: Source, top: list[tuple[int, list[str]]], text: str | None) -> list[str]:
+def _header(source: Source, top: list[_Row], request: Request) -> list[str]:
     """The column names. The header, and any title above it, are removed from `top`."""
-    for position, (source.line, cells) in enumerate(top):
-        if _is_header(cells, text):
-            width = max(2, sum(map(bool, cells)))
-            # Below several full rows, this is no header but a text that reads "text".
-            if sum(sum(map(bool, row)) >= width for _, row in top[:position]) <= 2:
-                del top[: position + 1]
-                return [column_name(cell) for cell in cells]
+    ranks = [request.header_rank(cells) for _, cells in top]
+    position = ranks.index(max(ranks))
+    source.line, cells = top[position]
+    width = max(2, sum(map(bool, cells)))
+    full_rows_above = sum(sum(map(bool, row)) >= width for _, row in top[:position])
+    # Below several full rows, this is no header but a text that reads "text".
+    if max(ranks) and full_rows_above <= 2:
+        del top[: position + 1]
+        source.header_line = source.line
+        return _names(source, cells)
     source.line, first = top[0]
-    if not _NUMBERED.fullmatch(text or ""):
+    wanted = request.texts[0] if request.texts else "text"
+    if not NUMBERED.fullmatch(wanted):
         raise ValueError(
-            f"no column is named {text or 'text'!r} in {str(first)[:200]}. Name the columns "
-            "with the `text` and `label` options; with no header, as column1, column2, ..."
+            f"{no_such_column(wanted, first)}; with no header, as column1, column2, ..."
         )
     return [f"column{number + 1}" for number in range(len(first))]
 
 
+def _names(source: Source, header: Collection[str]) -> list[str]:
+    names = [column_name(name) for name in header]
+    named = list(filter(None, names))
+    if len(set(named)) < len(named):
+        raise ValueError(f"two columns have the same name in {str(list(header))[:200]}")
+    source.spellings.update(zip(names, map(str.strip, header), strict=True))
+    return names
+
+
 def _records(
-    source: Source, rows: Iterable[list[str]], text: str | None, absent: str | None = None
+    source: Source, cells_by_row: Iterable[list[str]], request: Request, absent: str | None = None
 ) -> Records:
-    # A lone "" is how a file of one column writes an empty text.
-    filled = ((source.line, row) for row in rows if any(map(str.strip, row)) or row == [""])
-    if not (top := list(islice(filled, _HEADER_WITHIN))):
+    rows = dropwhile(_is_blank, ((source.line, cells) for cells in cells_by_row))
+    top: list[_Row] = []
+    filled = 0
+    while filled < HEADER_WITHIN and (row := next(rows, None)):
+        top.append(row)
+        filled += not _is_blank(row)
+    if not top:
         return
-    names = _header(source, top, text)
+    names = _header(source, top, request)
     while not names[-1]:
         names.pop()
-    if len(set(filter(None, names))) < len(list(filter(None, names))):
-        raise ValueError(f"two columns have the same name in {str(names)[:200]}")
     width = len(names)
-    for source.line, cells in chain(top, filled):
+    body = chain(top, rows)
+    for source.line, cells in _one_column(body) if width == 1 else body:
         if any(map(str.strip, cells[width:])):
             raise ValueError(f"more than {width} cells: quote a text that holds the separator")
-        if width > 1 and (cells == [""] or [*map(column_name, cells[:width])] == names):
-            continue  # blank, or the header again where files were joined
+        if width > 1:
+            header_again = column_name("".join(cells[:1])) == names[0] and (
+                [*map(column_name, cells[:width])] == names  # where files were joined
+            )
+            if header_again or not any(map(str.strip, cells)):
+                continue
         yield {name: cell for name, cell in zip_longest(names, cells, fillvalue=absent) if name}
 
 
-def _separator(source: Source, text: str | None) -> str:
-    """The separator that best splits the header, or else the first line."""
-    lines = list(islice(source.filled_lines(), _HEADER_WITHIN)) or [""]
-    for line in lines:
-        splits = {mark: next(csv.reader([line], delimiter=mark)) for mark in "\t,;|"}
-        splits = {mark: [cell.strip(' "') for cell in cells] for mark, cells in splits.items()}
-        if fitting := [mark for mark, cells in splits.items() if _is_header(cells, text)]:
-            return max(fitting, key=lambda mark: len(splits[mark]))
-    return "\t" if "\t" in lines[0] else max(",;", key=lines[0].count)
+def _one_column(rows: Iterable[_Row]) -> Iterator[_Row]:
+    """With one column a blank row is an empty text, unless it only pads the end of the file."""
+    blanks: list[_Row] = []
+    for line, cells in rows:
+        # A lone "" is how programs write an empty text.
+        if _is_blank((line, cells)) and cells != [""]:
+            blanks.append((line, [""]))
+        else:
+            yield from blanks
+            yield line, cells
+            blanks = []
 
 
-def _is_quoted(source: Source) -> bool:
-    """Spreadsheets quote the cells of a TSV; scripts seldom do, and their quotes are text."""
-    try:
-        for cells in csv.reader(source, delimiter="\t", skipinitialspace=True, strict=True):
-            if any("\n" in cell and "\t" in cell for cell in cells):
-                return False
-    except csv.Error:
-        return False
-    return True
-
-
-def _rows(source: Source, separator: str) -> Iterator[list[str]]:
-    plain = separator == "\t" and not _is_quoted(source)
-    reader = csv.reader(
-        source,
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=True,
-    )
-    start = 1
-    try:
-        for cells in reader:
-            source.line, start = start, reader.line_num + 1
-            yield cells
-    except csv.Error as error:
-        source.line = start
-        raise ValueError(f'a quote is not closed, or not doubled ("") in a cell: {error}') from None
-
-
-def read_delimited(source: Source, text: str | None) -> Records:
+def read_delimited(source: Source, request: Request) -> Records:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
-    return _records(source, _rows(source, _separator(source, text)), text)
+    separator = find_separator(source, request)
+    return _records(source, split_rows(source, separator, is_quoted(source, separator)), request)
 
 
 def _cells(sheet: Any) -> Iterator[list[str]]:
@@ -119,14 +106,31 @@ def _cells(sheet: Any) -> Iterator[list[str]]:
     return (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
 
 
-def _sheet_rows(source: Source, text: str | None) -> Iterator[list[str]]:
+def _choose_sheet(book: Any, request: Request) -> Any:
+    if request.sheet is not None:
+        for sheet in book.worksheets:
+            if column_name(sheet.title) == column_name(request.sheet):
+                return sheet
+        raise ValueError(f"no sheet is named {request.sheet!r} in {book.sheetnames}")
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    ranks = [
+        max(map(request.header_rank, islice(_cells(sheet), HEADER_WITHIN)), default=0)
+        for sheet in visible
+    ]
+    best = [sheet for sheet, rank in zip(visible, ranks, strict=True) if rank == max(ranks)]
+    # A sheet with nothing but a header, or a note, is no rival.
+    best = [sheet for sheet in best if len(list(islice(filter(any, _cells(sheet)), 2))) > 1] or best
+    if len(best) > 1:
+        titles = " and ".join(repr(sheet.title) for sheet in best)
+        raise ValueError(f"the sheets {titles} may hold examples: choose with the `sheet` option")
+    return best[0]
+
+
+def _sheet_rows(source: Source, request: Request) -> Iterator[list[str]]:
     try:
         from openpyxl import load_workbook
     except ImportError:
         raise ImportError("reading .xlsx needs openpyxl: run `pip install openpyxl`") from None
-
-    def has_header(sheet: Any) -> bool:
-        return any(_is_header(cells, text) for cells in islice(_cells(sheet), _HEADER_WITHIN))
 
     with source.open() as file:
         content = io.BytesIO(file.read(_MAX_WORKBOOK_BYTES))
@@ -134,30 +138,67 @@ def _sheet_rows(source: Source, text: str | None) -> Iterator[list[str]]:
         raise ValueError("the workbook unpacks to more than 500 MB: save it as CSV")
     try:
         with closing(load_workbook(content, read_only=True, data_only=True)) as book:
-            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            sheet = next(filter(has_header, sheets), sheets[0])
-            for source.line, cells in enumerate(_cells(sheet), 1):
+            for source.line, cells in enumerate(_cells(_choose_sheet(book, request)), 1):
                 yield cells if any(cells) else []
     except (LookupError, SyntaxError, TypeError) as error:
         raise ValueError(f"this is not a readable Excel workbook ({error})") from None
 
 
-def read_xlsx(source: Source, text: str | None) -> Records:
-    return _records(source, _sheet_rows(source, text), text, absent="")
+def read_xlsx(source: Source, request: Request) -> Records:
+    source.name_place = "row {}".format
+    return _records(source, _sheet_rows(source, request), request, absent="")
 
 
-def read_jsonl(source: Source, text: str | None) -> Records:
-    # Numbers stay as written, as they do in a CSV.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+def _json_record(source: Source, value: object, expected: str) -> Record:
+    if not isinstance(value, dict):
+        raise ValueError(f"expected {expected}")
+    cells = (json.dumps(cell) if isinstance(cell, bool) else cell for cell in value.values())
+    return dict(zip(_names(source, value), cells, strict=True))
+
+
+def read_jsonl(source: Source, request: Request) -> Records:
+    expected = "one JSON object on each line"
     for line in source.filled_lines():
         try:
-            record = decoder.decode(line)
-        except (json.JSONDecodeError, RecursionError) as error:
-            problem = getattr(error, "msg", "nested too deeply")
-            raise ValueError(f"expected one JSON object on each line ({problem})") from None
-        if not isinstance(record, dict):
-            raise ValueError("expected one JSON object on each line")
-        yield {
-            column_name(name): json.dumps(value) if isinstance(value, bool) else value
-            for name, value in record.items()
-        }
+            value = _JSON.decode(line)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
+        except RecursionError:
+            raise ValueError(f"expected {expected} (nested too deeply)") from None
+        yield _json_record(source, value, expected)
+
+
+def read_json(source: Source, request: Request) -> Records:
+    expected = "a JSON array of objects"
+    try:
+        values = _JSON.decode("".join(source.lines_of_any_length()))
+    except json.JSONDecodeError as error:
+        source.line = error.lineno
+        raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
+    except RecursionError:
+        raise ValueError(f"expected {expected} (nested too deeply)") from None
+    source.line, source.name_place = 0, "object {}".format
+    if not isinstance(values, list):
+        raise ValueError(f"expected {expected}")
+    for source.line, value in enumerate(values, 1):
+        yield _json_record(source, value, expected)
+
+
+def read_parquet(source: Source, request: Request) -> Records:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise ImportError("reading Parquet needs pyarrow: run `pip install pyarrow`") from None
+
+    source.name_place = "row {}".format
+    with source.open() as file:
+        try:
+            table = parquet.ParquetFile(file)
+            kept = [name for name in table.schema_arrow.names if not name.startswith("__index_")]
+            names = _names(source, kept)
+            batches = table.iter_batches(batch_size=2000, columns=kept)
+            rows = chain.from_iterable(batch.to_pylist() for batch in batches)
+            for source.line, row in enumerate(rows, 1):
+                yield dict(zip(names, row.values(), strict=True))
+        except ArrowException as error:
+            raise ValueError(f"this is not a readable Parquet file ({error})") from None

@@ -1,7 +1,9 @@
 """Word vectors from word2vec, GloVe and KeLP files."""
 
+import codecs
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from numbers import Integral
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stratlib.datasets.source import Source
+from stratlib.datasets.source import Source, check_length, check_text
 from stratlib.inputs import check_number
 from stratlib.parallel import progress
 from stratlib.text.word_space import as_space
@@ -22,7 +24,8 @@ MAX_DIMENSIONS = 20_000
 _MAX_KEY_BYTES = 1000
 _HEADER = re.compile(r"\s*(\d{1,12})\s+(\d{1,12})\s*")
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.]*(e[-+]?\d+)?")
-Entries = Iterator[tuple[str, np.ndarray]]
+# A word and its vector. A word that is a space, or is cut inside a character, is given as "".
+type Entries = Iterator[tuple[str, np.ndarray]]
 
 
 def _check_dimensions(dimensions: int) -> None:
@@ -38,28 +41,52 @@ def _binary_entries(source: Source) -> Entries:
         _check_dimensions(dimensions)
         for number in range(count):
             key = b"".join(islice(iter(lambda: file.read(1), b" "), _MAX_KEY_BYTES))
+            if not key.strip() and file.peek(1).startswith(b" "):
+                file.read(1)  # the word was itself a space, and this one ends it
             values = file.read(4 * dimensions)
             if len(values) < 4 * dimensions or len(key) == _MAX_KEY_BYTES:
                 raise ValueError(
                     f"the file is cut short or damaged at word {number + 1} of {count}"
                 )
-            # word2vec cuts long words short, even in the middle of a character.
-            yield key.lstrip(b"\n").decode(source.encoding, "replace"), np.frombuffer(values, "<f4")
+            try:
+                word = key.lstrip(b"\n").decode(source.encoding)
+            except UnicodeDecodeError:
+                word = ""
+            yield word, np.frombuffer(values, "<f4")
         if file.read(100).strip():
             raise ValueError(f"data follows the {count} words: if this is text, set binary=False")
 
 
+def _is_cut(word: str, encoding: str) -> bool:
+    """word2vec cuts long words short, even in the middle of a character."""
+    if len(word) < 2 or not "\udc80" <= word[-1] <= "\udcff":
+        return False
+    try:
+        codecs.getincrementaldecoder(encoding)().decode(word.encode(encoding, "surrogateescape"))
+    except UnicodeError:
+        return False
+    return True
+
+
 def _text_entries(source: Source) -> Entries:
-    lines = source.filled_lines()
+    lines = (line.rstrip("\n") for line in source.unchecked_lines() if line.strip())
     first = list(islice(lines, 1))
     header = _HEADER.fullmatch("".join(first))
     dimensions, count = int(header[2]) if header else None, 0
     for line in lines if header else chain(first, lines):
+        check_length(len(line))
         cells = line.rstrip("\t ").split("\t")
         if len(cells) == 4 and "," in cells[3]:  # KeLP: word, two unused fields, the numbers
             fields = [cells[0], *cells[3].split(",")]
         else:  # not split(), which would break a key at a non-breaking space
             fields = list(filter(None, " ".join(cells).split(" ")))
+        only_numbers = len(fields) == dimensions if dimensions else _NUMBER.fullmatch(fields[0])
+        if line[0] in " \t" and only_numbers and fields[0]:
+            fields.insert(0, "")
+        if _is_cut(fields[0], source.encoding):
+            fields[0] = ""
+        elif not line.isascii() or "\0" in line:
+            check_text(line)
         dimensions = len(fields) - 1 if dimensions is None else dimensions
         _check_dimensions(dimensions)
         words = fields[:-dimensions]
@@ -80,14 +107,35 @@ def read_vectors(
 ) -> "KeyedVectors":
     """Read word vectors: word2vec text or binary, GloVe or KeLP, compressed or not.
 
-    A file is binary if its name ends in `.bin`, unless `binary` says otherwise. `limit` keeps
-    the first words only. Of a repeated word, the first vector is kept.
+    Of a repeated word, the first vector is kept. A word that is a space, or is cut inside a
+    character, is left out, and a warning gives their number.
+
+    Parameters
+    ----------
+    path : str or Path
+        A local file.
+    encoding : str, default="utf-8"
+        The encoding of the words.
+    binary : bool, optional
+        Whether the file is in word2vec's binary format. By default, if its name has `.bin`.
+    limit : int, optional
+        Read only so many words, from the start.
+
+    Returns
+    -------
+    gensim.models.KeyedVectors
+        The word space.
+
+    Examples
+    --------
+    >>> space = read_vectors("cc.de.300.vec.gz", limit=200_000)  # doctest: +SKIP
     """
     if limit is not None:
         check_number("limit", limit, kind=Integral)
     source = Source(path, encoding)
     binary = source.suffix == ".bin" if binary is None else binary
     rows: dict[str, int] = {}
+    left_out = 0
     values = bytearray()  # grows in place, where stacking rows would hold the matrix twice
     with source.naming_errors(), np.errstate(over="ignore"):
         if source.suffix in (".kv", ".model", ".pkl", ".wordvectors"):
@@ -96,9 +144,16 @@ def read_vectors(
         for key, vector in progress(islice(entries, limit), "Reading vectors"):
             if not np.isfinite(vector).all():
                 raise ValueError(f"the vector of {key[:80]!r} is not finite")
-            if key not in rows:
+            if not key.strip(" \t"):
+                left_out += 1
+            elif key not in rows:
                 rows[key] = len(rows)
                 values += vector.tobytes()
         if not rows:
             raise ValueError("the file holds no vectors")
+    if left_out:
+        warnings.warn(
+            f"{path}: left out {left_out:,} of the words, as blank or not {encoding} text",
+            stacklevel=2,
+        )
     return as_space(list(rows), np.frombuffer(values, np.float32).reshape(len(rows), -1))

@@ -7,18 +7,20 @@ from functools import cache
 from itertools import batched, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
 
 from stratlib.datasets.corpora import corpus_folder
+from stratlib.datasets.source import read_lines, visible_files
 from stratlib.datasets.tweets import unlabelled_tweets
 from stratlib.files import atomic, cache_folder, content_key
 from stratlib.inputs import as_texts, check_choice
 from stratlib.text import TweetNormalizer, build_word_space, tokenize
 from stratlib.text.inflection import IRREGULAR, base_forms
 from stratlib.text.parsers import fingerprint
-from stratlib.text.word_space import as_space, read_lines, text_files
+from stratlib.text.word_space import as_space
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -64,7 +66,7 @@ def load_tweet_space(
     on each line), then the default space's corpora if `prose`, and stops after `max_tokens`.
     """
     texts = as_texts(training_texts)
-    files = [] if corpus is None else text_files(corpus)
+    files = [] if corpus is None else visible_files(corpus)
     names = ["twitter_samples", *(CORPORA if prose else [])]
 
     def build() -> "KeyedVectors":
@@ -163,13 +165,22 @@ def _stamp(name: str) -> list:
 
 def _cached(key: list, build: Callable[[], "KeyedVectors"]) -> "KeyedVectors":
     path = cache_folder() / "spaces" / f"{content_key(_RECIPE, key)}.npz"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                space = build()
-                words = np.frombuffer("\n".join(space.index_to_key).encode(), np.uint8)
-                with atomic(path) as draft:
-                    np.savez(draft, words=words, vectors=space.vectors)
-    with np.load(path) as arrays:
-        return as_space(arrays["words"].tobytes().decode().split("\n"), arrays["vectors"])
+    if (space := _stored(path)) is not None:
+        return space
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if (space := _stored(path)) is None:  # unless another process has just built it
+            space = build()
+            words = np.frombuffer("\n".join(space.index_to_key).encode(), np.uint8)
+            with atomic(path) as draft:
+                np.savez(draft, words=words, vectors=space.vectors)
+    return _stored(path) or space
+
+
+def _stored(path: Path) -> "KeyedVectors | None":
+    """The space in a cache file; None if that is missing or damaged."""
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            return as_space(arrays["words"].tobytes().decode().split("\n"), arrays["vectors"])
+    except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
+        return None

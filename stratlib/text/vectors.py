@@ -2,6 +2,7 @@
 
 import re
 from copy import copy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -12,6 +13,7 @@ from stratlib.costs import spend
 from stratlib.inputs import as_texts
 from stratlib.text.inflection import base_forms
 from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.types import Texts
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -43,17 +45,21 @@ def word_row(space: "KeyedVectors", label: str) -> int:
     `lemma::tag` is sought whole, with the tag's first letter, and as the bare lemma: first as
     written, then in any case, since parsers' lemmas are in lowercase and many spaces are not.
     """
+    rows, keys = space.key_to_index, _keys(label)
+    for key in keys:
+        if key in rows:
+            return rows[key]
+    cased = _spellings(space).by_lowercase
+    return next((cased[key] for key in keys if key in cased), -1)
+
+
+@lru_cache(maxsize=1 << 17)
+def _keys(label: str) -> tuple[str, ...]:
     keys = [label]
     if lexeme := split_lexeme(label):
         lemma, tag = lexeme
         keys = [f"{lemma}::{tag}", f"{lemma}::{tag[0]}", lemma]
-    rows = space.key_to_index
-    lowercase = [key.lower() for key in keys]
-    for key in keys + lowercase:
-        if key in rows:
-            return rows[key]
-    cased = _spellings(space).by_lowercase
-    return next((cased[key] for key in lowercase if key in cased), -1)
+    return tuple(dict.fromkeys([*keys, *map(str.lower, keys)]))
 
 
 def _spellings(space: "KeyedVectors") -> _Spellings:
@@ -112,7 +118,7 @@ class AdditiveVectors(SharesSpace, TextTransformer):
     def __init__(self, space: "KeyedVectors") -> None:
         self.space = space
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Texts) -> np.ndarray:
         """A row for each text, as wide as the space."""
         self._check_space()
         texts = as_texts(X)
@@ -129,6 +135,10 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         sums = counts @ vectors
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         return np.divide(sums, lengths, out=sums, where=lengths > 0)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The names `dimension_0`, `dimension_1` and so on."""
+        return np.array([f"dimension_{n}" for n in range(self.space.vector_size)], object)
 
     def _row(self, word: str) -> int:
         rows, lower = self.space.key_to_index, word.lower()

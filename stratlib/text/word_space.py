@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from numbers import Integral
 from pathlib import Path
@@ -31,10 +31,37 @@ def build_word_space(
 ) -> "KeyedVectors":
     """Unit vectors for the commonest words, from one pass over lists of tokens.
 
-    `sentences` may also be a UTF-8 file, or a folder of them, with a sentence or a paragraph
-    on each line. Of the words seen `min_count` times, the `max_words` commonest get a vector,
-    and the `max_contexts` commonest serve as contexts, up to `window` tokens away.
+    Counts of neighbouring words are weighted by positive PMI, and reduced by a truncated SVD.
+
+    Parameters
+    ----------
+    sentences : iterable of lists of str, or a path
+        Lists of tokens; or a UTF-8 file, or a folder of them, with a sentence or a paragraph on
+        each line.
+    window : int, default=3
+        How many tokens away a neighbour may be.
+    dimensions : int, default=250
+        The length of a vector.
+    min_count : int, default=3
+        How often a word must occur to be kept.
+    max_words : int, default=100_000
+        How many of the commonest words get a vector.
+    max_contexts : int, default=30_000
+        How many of the commonest words serve as contexts.
+
+    Returns
+    -------
+    gensim.models.KeyedVectors
+        The words, commonest first, and their vectors.
+
+    Examples
+    --------
+    >>> lines = ["cats chase mice", "dogs chase mice", "buses need fuel", "cars need fuel"]
+    >>> space = build_word_space(map(str.split, lines), dimensions=4, min_count=1)
+    >>> space.most_similar("cats")[0][0]
+    'dogs'
     """
+    from stratlib.datasets.source import read_lines  # that package imports this one
     from stratlib.text.cooccurrence import count_contexts, reduce, weigh  # loads numba
 
     for name, value in [
@@ -74,27 +101,6 @@ def as_space(words: list[str], vectors: np.ndarray) -> "KeyedVectors":
     space.index_to_key, space.vectors = words, vectors
     space.key_to_index = {word: row for row, word in enumerate(words)}
     return space
-
-
-def text_files(path: str | Path) -> list[Path]:
-    """The file itself, or all that are in the folder and not hidden."""
-    path = Path(path)
-    if not path.exists():
-        raise FileNotFoundError(f"no file or folder {path}")
-    if not path.is_dir():
-        return [path]
-    files = sorted(filter(Path.is_file, path.rglob("*")))
-    return [f for f in files if not any(part[0] == "." for part in f.relative_to(path).parts)]
-
-
-def read_lines(path: str | Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, or of all the files in a folder."""
-    for file in text_files(path):
-        with file.open(encoding="utf-8-sig") as lines:
-            try:
-                yield from lines
-            except UnicodeDecodeError:
-                raise ValueError(f"{file} is not UTF-8 text: convert it or move it") from None
 
 
 def _spool(
