@@ -1,5 +1,6 @@
 """Kernels on pairs, made from a kernel on their members."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from stratlib.inputs import check_choice
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import _Combined
-from stratlib.kernels.prepared import Block, Rows, count_rows, take_rows
+from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
 from stratlib.pairs import Pairs, members_of
+from stratlib.types import Features
 
 _OPERATIONS = {"sum": np.add, "product": np.multiply}
 
@@ -58,7 +60,7 @@ class PairKernel(_Combined):
         ordered: bool = True,
         *,
         normalize: bool = False,
-        features: Any = None,
+        features: Features = None,
     ) -> None:
         self.kernel = kernel
         self.combine = combine
@@ -92,3 +94,23 @@ class PairKernel(_Combined):
 
     def _work(self, a: Block, b: Block) -> float:
         return super()._work(a, b) * (1 if self.ordered else 2)
+
+    def by_member(
+        self, example: Prepared, others: Prepared, weights: np.ndarray
+    ) -> Iterator[tuple[Prepared, Prepared, np.ndarray]]:
+        """Split one pair's weighted sum of kernel values, for `explain`.
+
+        For each of its two members: that member, the members that it is compared with, and the
+        weight of each of those comparisons.
+        """
+        own = [Prepared(rows) for rows in example.rows]
+        orders = [others.rows] if self.ordered else [others.rows, others.rows[::-1]]
+        partners = [Prepared(join_rows([order[side] for order in orders])) for side in (0, 1)]
+        values = [self.kernel.gram(own[side], partners[side])[0] for side in (0, 1)]
+        plain = self._combine(*values).reshape(len(orders), -1).sum(axis=0)
+        whole = self.gram(example, others)[0]
+        scale = np.divide(whole, plain, out=np.zeros_like(whole), where=plain != 0)
+        weights = np.tile(weights * scale, len(orders))
+        for side in (0, 1):
+            factor = values[1 - side] if self.combine == "product" else 1
+            yield own[side], partners[side], weights * factor
