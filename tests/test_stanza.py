@@ -7,6 +7,7 @@ import hashlib
 import json
 import shutil
 import sys
+from contextlib import chdir, nullcontext
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
@@ -15,14 +16,16 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 import conllu
+import numpy as np
 import pytest
 from filelock import FileLock
 
 from stratlib import Tree, count_costs
+from stratlib.datasets import corpus_folder, read_examples
 from stratlib.files import atomic, content_key
-from stratlib.text import DependencyTrees, tree_from_conllu
+from stratlib.kernels import SubsetTreeKernel
+from stratlib.text import ConstituencyTrees, DependencyTrees, stanza_parser, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree, parse_from_stanza
-from stratlib.text.stanza_parser import StanzaParser
 
 TEXTS = ["The cats run.", "", "Who wrote it? I don't know.\n\nAsk Ann", "?!"]
 SMALL = (
@@ -88,9 +91,69 @@ def models(stanza, treebank, pytestconfig):
     return folder
 
 
+def train_with_defaults(treebank, folder):
+    """Train as stanza's guide does: into saved_models/, with word vectors and character models."""
+    sentences = conllu.parse(treebank.read_text("utf-8"))[:40]
+    Path("words").write_text("".join(sentence.serialize() for sentence in sentences), "utf-8")
+    Path("text").write_text("\n".join(s.metadata["text"] for s in sentences) + "\n", "utf-8")
+    penn = read_examples(corpus_folder("treebank") / "combined" / "wsj_0003.mrg").tree
+    plain = [tree for tree in penn if "-NONE-" not in tree.labels]
+    Path("trees").write_text("\n".join(str(Tree("ROOT", tree.children)) for tree in plain))
+    pretrain = "saved_models/pos/en_test.pretrain.pt"
+    module = import_module("stanza.models.common.pretrain")
+    vocabulary = module.PretrainedWordVocab(["the", "a", "."])
+    vectors = np.random.default_rng(0).normal(size=(len(vocabulary), 8)).astype("f4")
+    module.Pretrain(vocab=vocabulary, emb=import_module("torch").tensor(vectors)).save(pretrain)
+
+    def train(script, options):
+        arguments = f"--shorthand en_test --cpu {options}".split()
+        import_module(f"stanza.models.{script}").main(arguments)
+
+    charlms = ""
+    for side in ("forward", "backward"):
+        train(
+            "charlm",
+            f"--train_file text --eval_file text --{side} --epochs 1 --batch_size 4 --cutoff 1 "
+            "--char_emb_dim 4 --char_hidden_dim 8 --no_checkpoint "
+            f"--save_dir elsewhere/{side}_charlm --save_name tiny.pt",
+        )
+        charlms += f" --charlm_{side}_file {folder}/elsewhere/{side}_charlm/tiny.pt"
+    files = "--train_file words --eval_file words"
+    small = SMALL.replace(
+        "--no_pretrain --no_char", f"--charlm --charlm_shorthand en_test {charlms}"
+    ).replace("10", "2")
+    given = f"--wordvec_pretrain_file {pretrain}"
+    train("lemmatizer", f"{files} --dict_only")
+    train("tagger", f"{files} {small} --composite_deep_biaff_hidden_dim 8 --batch_size 16")
+    train("parser", f"{files} {small} {given} --batch_size 300")
+    # Scoring each epoch needs CoreNLP, in Java, and plays no part in what is learnt.
+    with pytest.MonkeyPatch.context() as patch:
+        training = import_module("stanza.models.constituency.parser_training")
+        patch.setattr(training, "EvaluateParser", lambda **_: nullcontext())
+        patch.setattr(training, "run_dev_set", lambda *_, **__: (1.0, None, None))
+        train(
+            "constituency_parser",
+            f"--train_file trees --eval_file trees --lang en {given} {charlms} --no_retag "
+            "--epochs 1 --epoch_size 10 --no_multistage --hidden_size 16 --num_lstm_layers 1 "
+            "--delta_embedding_dim 8 --no_checkpoint",
+        )
+
+
+@pytest.fixture(scope="module")
+def trained(stanza, treebank, pytestconfig):
+    """A working folder after training, moved since, so that the recorded paths are stale."""
+    folder = pytestconfig.cache.mkdir("stanza") / content_key(stanza.__version__, "defaults")
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            with atomic(folder) as draft:
+                draft.mkdir()
+                with chdir(draft):
+                    train_with_defaults(treebank, draft)
+    return folder
+
+
 def forget_models():
-    StanzaParser._pipeline.cache_clear()
-    StanzaParser.version.cache_clear()
+    stanza_parser._load.cache_clear()
 
 
 @pytest.fixture(autouse=True)
@@ -192,6 +255,54 @@ def test_a_missing_model_is_explained_in_one_line(hub, tmp_path):
         DependencyTrees(parser="stanza", language="it").transform(TEXTS)
     with pytest.raises(FileNotFoundError, match=r"holds no \*tagger.pt"):
         DependencyTrees(parser="stanza", model=tmp_path).transform(TEXTS)
+
+
+def test_models_trained_with_stanzas_defaults_find_what_they_need(trained, tmp_path):
+    sizes = [
+        tree.size for tree in DependencyTrees("loct", "stanza", model=trained).transform(TEXTS)
+    ]
+    assert sizes == [4, 1, 11, 2]
+    models = shutil.copytree(trained / "saved_models", tmp_path / "saved_models")
+    with pytest.raises(FileNotFoundError, match="tagger.pt was trained with .*forward_charlm"):
+        DependencyTrees(parser="stanza", model=models).transform(TEXTS)
+    shutil.copytree(trained / "elsewhere", models, dirs_exist_ok=True)
+    moved, original = (DependencyTrees("lct", "stanza", model=path) for path in (models, trained))
+    assert moved.transform(TEXTS).tolist() == original.transform(TEXTS).tolist()
+    shutil.copy(next(models.glob("pos/*tagger.pt")), models / "pos" / "en_other_tagger.pt")
+    with pytest.raises(ValueError, match="en_other_tagger.pt and .*only the one to use"):
+        moved.transform(TEXTS)
+
+
+def test_constituency_trees_hold_the_words_under_their_tags(trained):
+    transformer = ConstituencyTrees(model=trained)
+    texts = ["The cats (all) run.", "", ["New York", "sleeps"]]
+    cats, empty, city = trees = transformer.transform(texts)
+    assert cats.leaves() == ["The", "cats", "(", "all", ")", "run", "."]
+    assert (cats.label, empty, city.leaves()) == ("ROOT", Tree("TEXT"), texts[2])
+    assert all(cats.arities[node - 1] == 1 for node, n in enumerate(cats.arities) if not n)
+    assert transformer.transform(texts).tolist() == trees.tolist()  # from the cache
+    assert transformer.version() != DependencyTrees(parser="stanza", model=trained).version()
+    kernel = SubsetTreeKernel()
+    np.testing.assert_array_equal(kernel.on(transformer)(texts), kernel(trees))
+
+
+def test_a_document_brings_its_own_trees_or_else_its_tokens(stanza, models):
+    words = [{"id": 1, "text": "New York", "head": 2}, {"id": 2, "text": "b", "head": 0}]
+    parsed = stanza.Document([words, words])
+    brackets = "(ROOT (S (NP x) (VP y)))"
+    (tree,) = import_module("stanza.models.constituency.tree_reader").read_trees(brackets)
+    for sentence in parsed.sentences:
+        sentence.constituency = tree
+    assert Tree.convert(tree) == Tree.parse(brackets)
+    assert SubsetTreeKernel()([tree], [brackets]).item() == pytest.approx(1)
+    with count_costs() as costs:
+        assert str(ConstituencyTrees().transform([parsed])[0]) == f"(TEXT {brackets} {brackets})"
+        own = DependencyTrees("loct").transform([parsed.sentences[0]])
+    assert (own[0], costs["texts_parsed"]) == (Tree("b::f", ["new york::f"]), 0)
+    bare = stanza.Document([[{"id": 1, "text": "New York"}, {"id": 2, "text": "isn't"}]])
+    transformer = DependencyTrees("loct", "stanza", model=models)
+    first, _, second = transformer.transform([bare, "cats run", ["New York", "isn't"]])
+    assert (first, first.size) == (second, 2)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from stratlib import Tree
 from stratlib.costs import count_costs
 from stratlib.memory import one_call
-from stratlib.text import DependencyTrees, parse_batches, parse_cache, tree_from_conllu
+from stratlib.text import DependencyTrees, parse_batches, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree
-from stratlib.text.parse_cache import read_parses, write_parses
+from stratlib.text.disk_cache import DiskCache
 from stratlib.text.spacy_parser import SpacyParser
 
+STORED = DiskCache("parses")
 CATS = {
     "grct": "(root (nsubj (NNS cat::n)) (VBP run::v))",
     "lct": "(run::v (cat::n NNS nsubj) VBP root)",
@@ -123,37 +124,37 @@ def test_the_disk_cache_changes_neither_trees_nor_costs(parsed):
             results.append((DependencyTrees().transform(["Où est-il?", ""]).tolist(), costs))
     assert results[0] == results[1]
     assert parsed == ["Où est-il?", ""]
-    assert not read_parses("another version", parsed)
+    assert not STORED.read("another version", parsed)
 
 
 def test_a_full_cache_drops_its_oldest_parses(monkeypatch, tmp_path):
-    monkeypatch.setattr(parse_cache, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(STORED, "max_bytes", 100_000)
     for number in range(200):
-        write_parses("v", {str(number): [[["x" * 5000, "X", 0, "root"]]]})
-    assert list(read_parses("v", ["0", "199"])) == ["199"]
+        STORED.write("v", {str(number): b"x" * 5000})
+    assert list(STORED.read("v", ["0", "199"])) == ["199"]
     assert (tmp_path / "parses.sqlite").stat().st_size < 150_000
 
 
 def test_a_run_killed_while_writing_leaves_the_cache_as_it_was(tmp_path):
-    write_parses("v", {"kept": []})
+    STORED.write("v", {"kept": b"[]"})
     script = """if True:
         import sqlite3, sys
         database = sqlite3.connect(sys.argv[1])
         database.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = 1")
-        database.execute("UPDATE parses SET parse = zeroblob(1000000)")
+        database.execute("UPDATE parses SET result = zeroblob(1000000)")
         print(flush=True)
         input()"""
     command = [sys.executable, "-c", script, tmp_path / "parses.sqlite"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         assert writer.stdout.readline()
         writer.kill()
-    assert read_parses("v", ["kept"]) == {"kept": []}
+    assert STORED.read("v", ["kept"]) == {"kept": b"[]"}
 
 
 def test_writers_share_the_cache():
     texts = [str(number) for number in range(60)]
-    joblib.Parallel(4, "threading")(joblib.delayed(write_parses)("v", {t: []}) for t in texts)
-    assert set(read_parses("v", texts)) == set(texts)
+    joblib.Parallel(4, "threading")(joblib.delayed(STORED.write)("v", {t: b"[]"}) for t in texts)
+    assert set(STORED.read("v", texts)) == set(texts)
 
 
 def test_a_damaged_cache_is_named(tmp_path):

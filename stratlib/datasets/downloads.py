@@ -205,7 +205,9 @@ def fetch(name: str) -> Path:
 
     Examples
     --------
-    >>> fetch("kelp")  # doctest: +SKIP
+    >>> list(DOWNLOADS["trecqa"].checksums)
+    ['train.csv', 'dev.csv', 'test.csv']
+    >>> fetch("trecqa")  # doctest: +SKIP
     """
     import pooch
 

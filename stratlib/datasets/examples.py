@@ -90,6 +90,9 @@ def read_examples(
 
     Examples
     --------
+    >>> from stratlib.datasets import corpus_folder
+    >>> read_examples(corpus_folder("qc") / "test.txt").loc[0, ["text", "label"]].tolist()
+    ['How far is it from Denver to Aspen ?', 'NUM']
     >>> read_examples("reviews.csv", text="review", label="stars")  # doctest: +SKIP
     """
     source = Source(path, encoding)
@@ -134,7 +137,9 @@ def iter_examples(
 
     Examples
     --------
-    >>> sum(len(piece) for piece in iter_examples("reviews.csv"))  # doctest: +SKIP
+    >>> from stratlib.datasets import corpus_folder
+    >>> [len(piece) for piece in iter_examples(corpus_folder("qc") / "test.txt", rows=200)]
+    [200, 200, 100]
     """
     check_number("rows", rows, kind=Integral)
     source, done = Source(path, encoding), 0

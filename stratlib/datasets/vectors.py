@@ -128,7 +128,9 @@ def read_vectors(
 
     Examples
     --------
-    >>> space = read_vectors("cc.de.300.vec.gz", limit=200_000)  # doctest: +SKIP
+    >>> from gensim.test.utils import datapath
+    >>> read_vectors(datapath("test_glove.txt"), limit=10).vectors.shape
+    (10, 50)
     """
     if limit is not None:
         check_number("limit", limit, kind=Integral)

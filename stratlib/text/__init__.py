@@ -10,7 +10,7 @@ from stratlib.text.pair_trees import PairTrees
 from stratlib.text.pairs import PairOverlap, PairText, pair_features
 from stratlib.text.tfidf import TfidfBag
 from stratlib.text.tokens import tokenize
-from stratlib.text.trees import DependencyTrees
+from stratlib.text.trees import ConstituencyTrees, DependencyTrees
 from stratlib.text.tweets import EMOTICON, TweetNormalizer
 from stratlib.text.vectors import AdditiveVectors
 from stratlib.text.word_space import build_word_space
@@ -19,6 +19,7 @@ __all__ = [
     "EMOTICON",
     "AdditiveVectors",
     "BagOfWords",
+    "ConstituencyTrees",
     "DependencyTrees",
     "LexiconScores",
     "MentionText",

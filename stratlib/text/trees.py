@@ -1,5 +1,6 @@
 """Raw texts to dependency or constituency trees, parsing each at most once."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,19 @@ import numpy as np
 from stratlib.costs import spend
 from stratlib.inputs import as_objects, check_choice
 from stratlib.memory import memo
+from stratlib.plain_text import check_plain_columns, check_plain_texts
 from stratlib.text.dependency import LAYOUTS, Parse, build_tree, parse_from_spacy, parse_from_stanza
+from stratlib.text.disk_cache import DiskCache
 from stratlib.text.parse_batches import parse_in_batches
-from stratlib.text.parse_cache import read_parses, write_parses
 from stratlib.text.parsers import Parser, Text, characters
 from stratlib.text.spacy_parser import SpacyParser
-from stratlib.text.stanza_parser import StanzaParser
+from stratlib.text.stanza_parser import StanzaConstituencyParser, StanzaParser
 from stratlib.text.tokens import TextTransformer
+from stratlib.tree import Tree
+from stratlib.types import Examples
 
 MAX_CHARACTERS = 100_000
+_STORED = DiskCache("parses")
 PARSERS: dict[str, Callable[[str, str | None], Parser]] = {
     "spacy": SpacyParser,
     "stanza": StanzaParser,
@@ -67,22 +72,73 @@ class DependencyTrees(TextTransformer):
         """The parser and model in use, with their versions."""
         return self._parser().version()
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Examples) -> np.ndarray:
         """An array with a `Tree` for each example."""
         check_choice("layout", self.layout, LAYOUTS)
         return np.fromiter((build_tree(parse, self.layout) for parse in self.parses(X)), object)
 
-    def parses(self, X: Any) -> list[Parse]:
+    def parses(self, X: Examples) -> list[Parse]:
         """Each example as sentences of words: a lexeme, a tag, a head and a relation."""
-        examples = as_objects(X)
-        own = [_own_dependencies(example) for example in examples]
-        texts = [_text(e) for e, parse in zip(examples, own, strict=True) if parse is None]
-        made = iter(_parse_once(self._parser(), texts, self.cache))
-        return [next(made) if parse is None else parse for parse in own]
+        return _parses(X, _own_dependencies, self._parser(), self.cache)
 
     def _parser(self) -> Parser:
         check_choice("parser", self.parser, tuple(PARSERS))
         return PARSERS[self.parser](self.language, _model_name(self.model))
+
+
+class ConstituencyTrees(TextTransformer):
+    """Texts to phrase-structure trees, by stanza. The leaves are the words as written.
+
+    An example is a string, a list of tokens, a spaCy `Doc` or a stanza `Document`. Tokens are
+    kept as they are, and so are the trees of a `Document` that has them.
+
+    Parameters
+    ----------
+    language : str, default="en"
+        The code of the texts' language, which chooses the default model.
+    model : str or Path, optional
+        One of stanza's packages by name, or a folder with your own models.
+    cache : bool, default=True
+        Whether parses are also kept on disk.
+
+    Examples
+    --------
+    >>> kernel = SubsetTreeKernel().on(ConstituencyTrees())  # doctest: +SKIP
+    >>> kernel(["The cats sleep", "A dog barks"])  # doctest: +SKIP
+    """
+
+    def __init__(
+        self, language: str = "en", model: str | Path | None = None, cache: bool = True
+    ) -> None:
+        self.language = language
+        self.model = model
+        self.cache = cache
+
+    def version(self) -> str:
+        """The parser and model in use, with their versions."""
+        return self._parser().version()
+
+    def transform(self, X: Examples) -> np.ndarray:
+        """An array with a `Tree` for each example. Several sentences hang under a node `TEXT`."""
+        parses = _parses(X, _own_constituents, self._parser(), self.cache)
+        forests = ([Tree.parse(brackets) for brackets in parse] for parse in parses)
+        return np.fromiter((f[0] if len(f) == 1 else Tree("TEXT", f) for f in forests), object)
+
+    def _parser(self) -> Parser:
+        return StanzaConstituencyParser(self.language, _model_name(self.model))
+
+
+def _parses[P](
+    X: Examples, own_parse: Callable[[object], P | None], parser: Parser, cache: bool
+) -> list[P]:
+    """The parse that each example brings with it, or else the parser's."""
+    check_plain_columns(X)
+    examples = as_objects(X).tolist()
+    check_plain_texts(examples)
+    own = [own_parse(example) for example in examples]
+    texts = [_text(example) for example, parse in zip(examples, own, strict=True) if parse is None]
+    made = iter(_parse_once(parser, texts, cache))
+    return [next(made) if parse is None else parse for parse in own]
 
 
 def _model_name(model: str | Path | None) -> str | None:
@@ -103,13 +159,19 @@ def _stanza_sentences(example: object) -> list | None:
 
 
 def _own_dependencies(example: Any) -> Parse | None:
-    """The parse that a document brings with it."""
     if _is_spacy(example):
         document = example.as_doc() if hasattr(example, "as_doc") else example
         return parse_from_spacy(document) if document.has_annotation("DEP") else None
     sentences = _stanza_sentences(example)
     if sentences and all(word.head is not None for s in sentences for word in s.words):
         return parse_from_stanza(sentences)
+    return None
+
+
+def _own_constituents(example: object) -> list[str] | None:
+    sentences = _stanza_sentences(example)
+    if sentences and all(sentence.constituency is not None for sentence in sentences):
+        return StanzaConstituencyParser.read(sentences)
     return None
 
 
@@ -152,9 +214,10 @@ def _parse_once(parser: Parser, texts: list[Text], cache: bool) -> list:
     if needed:
         version = parser.version()
         if cache:
-            parses.update(read_parses(version, needed))
+            stored = _STORED.read(version, needed)
+            parses.update({text: json.loads(parse) for text, parse in stored.items()})
         for fresh in parse_in_batches(parser, [text for text in needed if text not in parses]):
             parses.update(fresh)
             if cache:
-                write_parses(version, fresh)
+                _STORED.write(version, {text: json.dumps(fresh[text]).encode() for text in fresh})
     return [parses[text] for text in texts]
