@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
-from strkernels import SubsequenceStringKernel
 
 import stratlib
 from stratlib import KernelPA, KernelSVC
@@ -78,7 +77,30 @@ def test_the_lectures_example():
     assert_allclose(SubsequenceKernel(2, 0.3)(["car"], ["cat"]), 1 / (2 + 0.3**2))
 
 
+def by_recurrence(s, t, n, lam):
+    """Lodhi et al.'s K_1 to K_n, with their sums over earlier matches as matrix products."""
+    equal = np.equal.outer(list(s), list(t))
+    gaps = [np.subtract.outer(range(size), range(size)) for size in equal.shape]
+    left, right = (np.tril(lam ** abs(gap), -1) for gap in gaps)
+    ending_here = [lam**2 * equal]
+    while len(ending_here) < n:
+        ending_here.append(equal * (left @ ending_here[-1] @ right.T))
+    return np.sum(ending_here, axis=(1, 2))
+
+
+@pytest.mark.parametrize("lanes", [4, 8])
+def test_strings_of_several_strips_follow_the_recurrence(lanes, monkeypatch):
+    monkeypatch.setattr("stratlib.kernels.string.best_lanes", lambda _: lanes)
+    texts = random_strings(10, 400)
+    expected = [[by_recurrence(s, t, 4, 0.9)[[1, 3]].sum() for t in texts] for s in texts[:3]]
+    gram = SubsequenceKernel((2, 4), 0.9, normalize=False)(texts)
+    assert_allclose(gram[:3], expected, rtol=1e-10)
+
+
+@pytest.mark.peers
 def test_long_strings_agree_with_strkernels():
+    from strkernels import SubsequenceStringKernel
+
     texts = np.array(random_strings(11, 400))
     expected = SubsequenceStringKernel(maxlen=4, ssk_lambda=0.9)(texts, texts)
     assert_allclose(SubsequenceKernel(range(1, 5), 0.9)(texts), expected, rtol=1e-10)
@@ -116,13 +138,13 @@ def test_short_strings_keep_their_rows(kind):
 @pytest.mark.parametrize(
     ("parameters", "X", "message"),
     [
-        ({"n": 0}, ["a"], "n must"),
+        ({"n": 0}, ["a"], "n == 0"),
         ({"n": 2.5}, ["a"], "n must"),
-        ({"n": 33}, ["a"], "at most 32"),
+        ({"n": 33}, ["a"], "<= 32"),
         ({"n": []}, ["a"], "n must"),
         ({"n": [2, 2]}, ["a"], "different"),
         ({"n": [1, 2], "weights": [1]}, ["a"], "one number for each"),
-        ({"weights": [-1]}, ["a"], "weights must"),
+        ({"weights": [-1]}, ["a"], "weights == -1"),
         ({}, ["a", None], "row 1"),
         ({}, ["a", ["b", 2]], "row 1"),
         ({}, ["a", b"b"], "row 1"),
@@ -136,7 +158,7 @@ def test_bad_input_is_named(kind, parameters, X, message):
 
 @pytest.mark.parametrize("lam", [0, -1, 1.5, np.nan])
 def test_a_bad_decay_is_named(lam):
-    with pytest.raises(ValueError, match="lam must"):
+    with pytest.raises(ValueError, match="lam.* must"):
         SubsequenceKernel(lam=lam)(["a"])
 
 

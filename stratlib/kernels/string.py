@@ -1,28 +1,28 @@
 """Kernels on sequences: the characters of a string, or the tokens of a list of strings."""
 
-from functools import lru_cache
-from hashlib import blake2b
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from stratlib.compiled import compiled
 from stratlib.inputs import as_objects, check_number
 from stratlib.kernels.base import Kernel
+from stratlib.kernels.hashing import hash_text, mix
 from stratlib.kernels.prepared import Block, Rows
-from stratlib.kernels.string_loops import LANES, Bundles, bundle, subsequence_sums
+from stratlib.kernels.string_loops import Bundles, bundle, subsequence_sums
+from stratlib.kernels.string_sweep import best_lanes
+from stratlib.types import Examples, Features
 
 # Within these limits no subsequence count overflows, and a thread needs about 40 MB at most.
 MAX_N, MAX_SYMBOLS = 32, 20_000
 
 
-@lru_cache(maxsize=1 << 17)
 def _token_code(token: str) -> int:
-    if len(token) == 1:
-        return ord(token)
-    digest = blake2b(token.encode(errors="surrogatepass"), digest_size=8).digest()
-    return int.from_bytes(digest) >> 1
+    """A number that is never negative, and is the same for a character as a token or in a text."""
+    return ord(token) if len(token) == 1 else hash_text(token) % 2**63
 
 
 def _encode(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -41,12 +41,12 @@ def _sizes(rows: Rows) -> np.ndarray:
 
 
 class _StringKernel(Kernel):
-    n: Any
-    weights: Any
+    n: int | Sequence[int]
+    weights: Sequence[float] | None
     _block_symbols: int
 
     def _weight_by_length(self) -> dict[int, float]:
-        lengths = list(self.n) if np.ndim(self.n) else [self.n]
+        lengths = np.ravel(self.n).tolist()
         for length in lengths:
             check_number("n", length, at_most=MAX_N, kind=Integral)
         if not lengths or len(set(lengths)) < len(lengths):
@@ -58,7 +58,7 @@ class _StringKernel(Kernel):
             check_number("each of the weights", weight)
         return dict(zip(map(int, lengths), map(float, weights), strict=True))
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: Examples) -> Rows:
         self._weight_by_length()
         examples = as_objects(X)
         for row, example in enumerate(examples):
@@ -77,10 +77,25 @@ class _StringKernel(Kernel):
 class SubsequenceKernel(_StringKernel):
     """Counts shared subsequences, an occurrence weighing lam ** span (Lodhi et al. 2002).
 
-    `n` is one length or several, up to 32. Several are summed in one pass, each times its entry
-    in `weights`, before normalising. An example has at most 20,000 symbols; one shorter than
-    every n has the value 0 with everything. A pair takes time n · len(s) · len(t).
+    An example is a string, whose symbols are characters, or a list of tokens. It has at most
+    20,000 symbols; one shorter than every n has the value 0 with everything. A pair takes time
+    in proportion to n · len(s) · len(t).
 
+    Parameters
+    ----------
+    n : int or sequence of int, default=3
+        The length of the subsequences, up to 32. Several lengths are summed in one pass.
+    lam : float, default=0.5
+        The decay λ, above 0 and at most 1.
+    weights : sequence of float, optional
+        A factor for each length, applied before normalising. By default all are 1.
+    normalize : bool, default=True
+        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
+    features : transformer or str, optional
+        What turns examples into sequences; see `Kernel.on`.
+
+    Examples
+    --------
     >>> SubsequenceKernel(2, lam=0.5, normalize=False)(["car"], ["cat", "car"]).tolist()
     [[0.0625, 0.140625]]
     """
@@ -89,12 +104,12 @@ class SubsequenceKernel(_StringKernel):
 
     def __init__(
         self,
-        n: Any = 3,
+        n: int | Sequence[int] = 3,
         lam: float = 0.5,
-        weights: Any = None,
+        weights: Sequence[float] | None = None,
         *,
         normalize: bool = True,
-        features: Any = None,
+        features: Features = None,
     ) -> None:
         self.n = n
         self.lam = lam
@@ -102,7 +117,7 @@ class SubsequenceKernel(_StringKernel):
         self.normalize = normalize
         self.features = features
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: Examples) -> Rows:
         check_number("lam", self.lam, at_most=1)
         rows = super()._rows(X)
         for row in np.flatnonzero(_sizes(rows) > MAX_SYMBOLS):
@@ -113,15 +128,17 @@ class SubsequenceKernel(_StringKernel):
         return rows
 
     def _index(self, rows: Rows) -> Bundles:
-        return bundle(*_encode(rows))
+        return bundle(*_encode(rows), best_lanes(self._weight_by_length()))
 
-    def _sums(self, a: Bundles, b: Bundles, first: Any, last: Any) -> np.ndarray:
+    def _sums(
+        self, a: Bundles, b: Bundles, first: int | np.ndarray, last: int | np.ndarray
+    ) -> np.ndarray:
         """Each bundle of b against a's strings from `first` to before `last`, longest first."""
         weights, lam = self._weight_by_length(), float(self.lam)
         # Normalising cancels the shortest length's power of λ, which might underflow.
         cancelled = min(weights) if self.normalize else 0
         factors = tuple(
-            weights[n] * lam ** (2 * (n - cancelled)) if n in weights else 0.0
+            weights[n] * lam ** (2 * (n - cancelled)) if n in weights else None
             for n in range(1, max(weights) + 1)
         )
         spans = np.empty((len(b.bundle_starts) - 1, 2), np.int64)
@@ -130,20 +147,25 @@ class SubsequenceKernel(_StringKernel):
 
     def _values(self, a: Bundles, b: Bundles) -> np.ndarray:
         if a is b:
-            upper = np.triu(self._sums(a, a, 0, np.arange(0, len(a.order), LANES) + LANES))
+            upper = np.triu(self._sums(a, a, 0, _first_strings(a) + len(a.lanes)))
             values = upper + np.triu(upper, 1).T
-        elif len(a.symbols) * len(b.columns) <= len(b.symbols) * len(a.columns):
+        elif len(a.symbols) * b.columns.size <= len(b.symbols) * a.columns.size:
             values = self._sums(a, b, 0, len(a.order))
         else:  # a's bundles waste fewer lanes
             values = self._sums(b, a, 0, len(b.order)).T
         return values[np.argsort(a.order)][:, np.argsort(b.order)]
 
     def _self_values(self, a: Bundles) -> np.ndarray:
-        first = np.arange(0, len(a.order), LANES)
-        return self._sums(a, a, first, first + LANES).diagonal()[np.argsort(a.order)]
+        first = _first_strings(a)
+        return self._sums(a, a, first, first + len(a.lanes)).diagonal()[np.argsort(a.order)]
 
     def _work(self, a: Block, b: Block) -> float:
-        return 5e-5 * int(np.max(self.n)) * len(a.index.symbols) * len(b.index.symbols)
+        return 1.4e-4 * int(np.max(self.n)) * len(a.index.symbols) * len(b.index.symbols)
+
+
+def _first_strings(a: Bundles) -> np.ndarray:
+    """The rank of each bundle's first string."""
+    return np.arange(0, len(a.order), len(a.lanes))
 
 
 class _Counts(NamedTuple):
@@ -154,8 +176,15 @@ class _Counts(NamedTuple):
 class NGramKernel(_StringKernel):
     """The dot product of counts of contiguous n-grams, also called the spectrum kernel.
 
-    `n` and `weights` are as in `SubsequenceKernel`. Examples may be of any length.
+    Examples are strings or lists of tokens, of any length.
 
+    Parameters
+    ----------
+    n, weights, normalize, features
+        As in `SubsequenceKernel`.
+
+    Examples
+    --------
     >>> NGramKernel(2, normalize=False)(["banana"], ["ananas"]).tolist()
     [[8.0]]
     """
@@ -164,7 +193,12 @@ class NGramKernel(_StringKernel):
     _price = 2e4
 
     def __init__(
-        self, n: Any = 3, weights: Any = None, *, normalize: bool = True, features: Any = None
+        self,
+        n: int | Sequence[int] = 3,
+        weights: Sequence[float] | None = None,
+        *,
+        normalize: bool = True,
+        features: Features = None,
     ) -> None:
         self.n = n
         self.weights = weights
@@ -174,13 +208,13 @@ class NGramKernel(_StringKernel):
     def _index(self, rows: Rows) -> _Counts:
         weights, (symbols, sizes) = self._weight_by_length(), _encode(rows)
         owner = np.repeat(np.arange(len(rows)), sizes)
-        hashes, found = np.ones(len(symbols), np.uint64), []
+        hashes, found = np.ones(len(symbols), np.int64), []
         for n in range(1, max(weights) + 1):
-            ends = symbols[n - 1 :].view(np.uint64)
-            hashes = _scramble(hashes[: len(ends)]) + ends
+            hashes = _extend(hashes, symbols[n - 1 :])  # of the n-gram that starts at each symbol
             if n in weights:
-                within = np.flatnonzero(owner[: len(ends)] == owner[n - 1 :])
-                found.append((hashes[within], owner[within], np.full(len(within), weights[n])))
+                within_one_example = owner[: len(hashes)] == owner[n - 1 :]
+                starts = np.flatnonzero(within_one_example)
+                found.append((hashes[starts], owner[starts], np.full(len(starts), weights[n])))
         hashes, owners, values = map(np.concatenate, zip(*found, strict=True))
         grams, which = np.unique(hashes, return_inverse=True)
         shape = len(grams), len(rows)
@@ -197,8 +231,9 @@ class NGramKernel(_StringKernel):
         return a.matrix.power(2).sum(axis=0)
 
 
-def _scramble(x: np.ndarray) -> np.ndarray:
-    """SplitMix64's finaliser: one to one, and each bit of x affects every bit of the result."""
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EB
-    return x ^ (x >> 31)
+@compiled()
+def _extend(hashes: np.ndarray, symbols: np.ndarray) -> np.ndarray:
+    extended = np.empty_like(symbols)
+    for i, symbol in enumerate(symbols):
+        extended[i] = mix(hashes[i], symbol)
+    return extended
