@@ -50,9 +50,23 @@ def test_p_value_of_accuracy_is_mcnemars():
     first, second = FIRST == TRUTH, SECOND == TRUTH
     exact = stats.binomtest((first & ~second).sum(), (first != second).sum()).pvalue
     result = paired_test(TRUTH, FIRST, SECOND, resamples=10_000)
-    assert result.p_value == pytest.approx(exact, abs=4 * (exact / 10_000) ** 0.5)
+    assert result.p_value == pytest.approx(exact, abs=4 * (2 * exact / 10_000) ** 0.5)
     assert result.low < result.difference < result.high
     assert result.difference == pytest.approx(first.mean() - second.mean())
+
+
+@given(st.integers(0, 12), st.integers(0, 12), st.integers(1, 40), st.sampled_from([0.9, 0.95]))
+def test_the_interval_leaves_out_zero_exactly_when_p_is_significant(wins, losses, ties, confidence):
+    first = np.repeat([1, 0, 1], [wins, losses, ties])
+    second = np.repeat([0, 1, 1], [wins, losses, ties])
+    result = paired_test(np.ones_like(first), first, second, confidence=confidence)
+    assert (result.low > 0 or result.high < 0) == (result.p_value < 1 - confidence)
+
+
+def test_the_interval_of_a_difference_is_as_wide_as_the_normal_one():
+    gains = (FIRST == TRUTH).astype(float) - (SECOND == TRUTH)
+    expected = stats.norm.interval(0.95, gains.mean(), stats.sem(gains))
+    assert paired_test(TRUTH, FIRST, SECOND)[1:3] == pytest.approx(expected, abs=0.005)
 
 
 def test_a_system_does_not_differ_from_itself():

@@ -1,9 +1,11 @@
 """What a cascade did with a test set, and what else it could do."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from stratlib.report.export import plot_text
 from stratlib.report.statistics import proportion_interval
@@ -12,14 +14,34 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def summarize_trace(trace: pd.DataFrame, truth: Any = None, names: Any = None) -> pd.DataFrame:
-    """One row per level of a `trace`, named by `names` or numbered from 1.
+def summarize_trace(
+    trace: pd.DataFrame, truth: ArrayLike | None = None, names: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """What each level of a cascade did.
 
-    `reached` examples came to the level and `answered` ended there, a `share` of all. The level
-    spent `kernel_evaluations` and `seconds` on them. With the true labels, `accuracy` is that of
-    its answers, from `low` to `high` at 95%.
+    Parameters
+    ----------
+    trace : DataFrame
+        From `StratifiedClassifier.trace`.
+    truth : array-like, optional
+        The true labels.
+    names : sequence of str, optional
+        By default the levels' own names, or numbers from 1 if they were given none.
+
+    Returns
+    -------
+    DataFrame
+        A row per level. `reached` examples came to it and `answered` ended there, a `share` of
+        all. It spent `kernel_evaluations` and `seconds` on them. With the true labels, `accuracy`
+        is that of its answers, from `low` to `high` at 95%.
+
+    Examples
+    --------
+    >>> summarize_trace(cascade.trace(test.text), test.label)  # doctest: +SKIP
     """
     levels = range(1, trace.filter(regex=r"^decision_\d+$").shape[1] + 1)
+    names = _given_names(trace) if names is None else names
+    truth = None if truth is None else np.asarray(truth)
     if names is not None and len(names) != len(levels):
         raise ValueError(f"{len(names)} names for {len(levels)} levels")
     if truth is not None and len(truth) != len(trace):
@@ -30,7 +52,7 @@ def summarize_trace(trace: pd.DataFrame, truth: Any = None, names: Any = None) -
         row = {"reached": trace[f"score_{level}"].count(), "answered": ended.sum()}
         row["share"] = ended.mean()
         if truth is not None:
-            right = trace.prediction.to_numpy()[ended] == np.asarray(truth)[ended]
+            right = trace.prediction.to_numpy()[ended] == truth[ended]
             interval = proportion_interval(right.sum(), len(right)) if len(right) else [np.nan] * 3
             row |= dict(zip(("accuracy", "low", "high"), interval, strict=True))
         row |= {cost: trace[f"{cost}_{level}"].sum() for cost in ("kernel_evaluations", "seconds")}
@@ -38,10 +60,29 @@ def summarize_trace(trace: pd.DataFrame, truth: Any = None, names: Any = None) -
     return pd.DataFrame(rows, pd.Index(levels if names is None else names, name="level"))
 
 
+def _given_names(trace: pd.DataFrame) -> list[str] | None:
+    # A trace that has been through a CSV file no longer knows the levels that gave no answer.
+    if "level_name" not in trace or trace.level_name.dtype != "category":
+        return None
+    names = list(trace.level_name.cat.categories)
+    return None if names == [f"level{place + 1}" for place in range(len(names))] else names
+
+
 def plot_trace(summary: pd.DataFrame, cost: str = "seconds", ax: "Axes | None" = None) -> "Axes":
     """Bars for each level of `summarize_trace`: its answers, their accuracy, its share of `cost`.
 
-    `cost` is a column of the summary. `kernel_evaluations` gives the same figure on every run.
+    Parameters
+    ----------
+    summary : DataFrame
+        From `summarize_trace`.
+    cost : {"seconds", "kernel_evaluations"}
+        Evaluations give the same figure on every run.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> plot_trace(summarize_trace(cascade.trace(test.text), test.label))  # doctest: +SKIP
     """
     ax, places = _axes(ax), np.arange(len(summary))
     bars = {"share of answers": summary.share}
@@ -68,9 +109,20 @@ def plot_trace(summary: pd.DataFrame, cost: str = "seconds", ax: "Axes | None" =
 def plot_frontier(
     frontier: pd.DataFrame, point: int | None = None, ax: "Axes | None" = None
 ) -> "Axes":
-    """A cascade's `frontier_`, with `point` (such as its `point_`) ringed.
+    """The best score at each cost, in a band of one standard error of the loss.
 
-    The band is one standard error of the difference from the last level alone.
+    Parameters
+    ----------
+    frontier : DataFrame
+        A cascade's `frontier_`.
+    point : int, optional
+        A row to ring, such as its `point_`.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> plot_frontier(cascade.frontier_, cascade.point_)  # doctest: +SKIP
     """
     ax = _axes(ax)
     alone = frontier[frontier.yardstick].iloc[0]

@@ -4,22 +4,32 @@
 give; the score is then the mean over the rows. The uncertainty is that of the test sample.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
+
+type Metric = Callable[[np.ndarray, np.ndarray], float]
+# From how often each unit was drawn, as resamples by units, to values with a row for each resample.
+type Statistic = Callable[[np.ndarray], np.ndarray]
 
 
 class Interval(NamedTuple):
+    """A score, and the ends of its confidence interval."""
+
     score: float
     low: float
     high: float
 
 
 class Comparison(NamedTuple):
+    """A difference of scores, the ends of its confidence interval, and its p-value."""
+
     difference: float
     low: float
     high: float
@@ -28,27 +38,40 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True)
 class MeanF1:
-    """The mean F1 of some classes, or of all that occur, as `metric(truth, predicted)`."""
+    """The mean F1 of some classes, as a function ``metric(truth, predicted)``.
 
-    classes: Any = None
+    Parameters
+    ----------
+    classes : sequence, optional
+        By default, all that occur.
 
-    def __call__(self, truth: Any, predicted: Any) -> float:
+    Examples
+    --------
+    >>> MeanF1(["good", "bad"])(["good", "bad", "neutral"], ["good", "neutral", "neutral"])
+    0.5
+    """
+
+    classes: Sequence[Hashable] | None = None
+
+    def __call__(self, truth: ArrayLike, predicted: ArrayLike) -> float:
         truth, runs = _aligned(truth, predicted)
-        return float(_scorer(self, truth, runs)(np.ones((1, len(truth)))).mean())
+        return float(weighted_scores(truth, runs, self)(np.ones((1, len(truth)))).mean())
 
 
 def proportion_interval(successes: int, count: int, confidence: float = 0.95) -> Interval:
-    """A proportion with Wilson's interval."""
+    """A proportion with Wilson's interval.
+
+    Examples
+    --------
+    >>> [round(value, 3) for value in proportion_interval(450, 500)]
+    [0.9, 0.871, 0.923]
+    """
     low, high = stats.binomtest(int(successes), int(count)).proportion_ci(confidence, "wilson")
     return Interval(successes / count, float(low), float(high))
 
 
 def bootstrap(
-    statistic: Callable[[np.ndarray], np.ndarray],
-    count: int,
-    confidence: float = 0.95,
-    resamples: int = 2000,
-    seed: int = 0,
+    statistic: Statistic, count: int, confidence: float = 0.95, resamples: int = 2000, seed: int = 0
 ) -> Interval:
     """Any statistic of `count` independent units, with its percentile bootstrap interval.
 
@@ -79,86 +102,123 @@ def bootstrap(
 
 
 def bootstrap_interval(
-    truth: Any,
-    predicted: Any,
-    metric: Callable | None = None,
+    truth: ArrayLike,
+    predicted: ArrayLike,
+    metric: Metric | None = None,
     confidence: float = 0.95,
     resamples: int = 2000,
     seed: int = 0,
 ) -> Interval:
     """A score with its percentile bootstrap interval.
 
-    `metric` is None for accuracy, a `MeanF1`, or any function of (truth, predicted). The first
-    two score all resamples in one matrix product; a function is called once for each.
+    Parameters
+    ----------
+    truth : array-like
+        The true labels.
+    predicted : array-like
+        A label for each example, or several such rows, whose scores are averaged.
+    metric : callable, optional
+        Accuracy by default, a `MeanF1`, or any function of the true and predicted labels. The
+        first two score all resamples in one matrix product; a function is called once for each.
+    confidence, resamples, seed
+        As in `bootstrap`.
+
+    Examples
+    --------
+    >>> bootstrap_interval(["a", "b"] * 50, ["a"] * 100).score
+    0.5
     """
     truth, runs = _aligned(truth, predicted)
-    score = _scorer(metric, truth, runs)
-    return bootstrap(lambda counts: score(counts).mean(1), len(truth), confidence, resamples, seed)
+    score = weighted_scores(truth, runs, metric)
+    return bootstrap(lambda drawn: score(drawn).mean(1), len(truth), confidence, resamples, seed)
 
 
 def paired_test(
-    truth: Any,
-    first: Any,
-    second: Any,
-    metric: Callable | None = None,
+    truth: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    metric: Metric | None = None,
     confidence: float = 0.95,
     resamples: int = 2000,
     seed: int = 0,
 ) -> Comparison:
-    """The first score minus the second, with a paired bootstrap interval and a p-value.
+    """The first score minus the second, with a confidence interval and a two-sided p-value.
 
-    The p-value is that of a two-sided randomisation test, which swaps the two systems' answers
-    example by example. For the accuracy of single runs it estimates McNemar's exact test.
+    Both come from the difference on random halves of the test set, which varies as much as the
+    whole set's does between samples. So the interval leaves out zero exactly when p is below
+    1 − `confidence`. For the accuracy of single runs, p estimates McNemar's exact test.
+
+    Parameters
+    ----------
+    truth : array-like
+        The true labels.
+    first, second : array-like
+        Each system's predictions, as in `bootstrap_interval`.
+    metric, confidence, resamples, seed
+        As in `bootstrap_interval`.
+
+    Examples
+    --------
+    >>> truth = ["a", "b"] * 50
+    >>> test = paired_test(truth, truth, ["a"] * 100)
+    >>> test.difference, test.p_value < 0.001
+    (0.5, True)
     """
     (truth, first), (_, second) = _aligned(truth, first), _aligned(truth, second)
-    count, runs = len(truth), np.lcm(len(first), len(second))
-    first, second = (np.tile(side, (runs // len(side), 1)) for side in (first, second))
-    # Each example appears twice, once with each system's answer; weights choose between them.
-    score = _scorer(metric, np.tile(truth, 2), np.hstack([first, second]))
+    ours, theirs = (weighted_scores(truth, runs, metric) for runs in (first, second))
 
-    def difference(kept: np.ndarray, swapped: np.ndarray) -> np.ndarray:
-        return (score(np.hstack([kept, swapped])) - score(np.hstack([swapped, kept]))).mean(1)
+    def difference(drawn: np.ndarray) -> np.ndarray:
+        return ours(drawn).mean(axis=1) - theirs(drawn).mean(axis=1)
 
-    interval = bootstrap(lambda w: difference(w, 0 * w), count, confidence, resamples, seed)
-    random = np.random.default_rng(seed)
-    swaps = (random.integers(2, size=(size, count)) for size in _blocks(resamples, count))
-    null = np.concatenate([difference(1.0 - swap, swap) for swap in swaps])
-    as_large = int((np.abs(null) >= abs(interval.score) - 1e-12).sum())
-    return Comparison(*interval, (as_large + 1) / (resamples + 1))
+    random, on_halves = np.random.default_rng(seed), []
+    for size in _blocks(resamples, len(truth)):
+        halves = random.integers(2, size=(size, len(truth))).astype(float)
+        is_empty = ~halves.any(axis=1)
+        halves[is_empty] = 1  # so that it can be scored; it then counts as a tie
+        on_halves.append(np.where(is_empty, 0, difference(halves)))
+    ordered = np.sort(np.concatenate(on_halves)).round(12)  # a tie must not hang on rounding
+    against = min((ordered <= 0).sum(), (ordered >= 0).sum())
+    p_value = min(1.0, 2 * (int(against) + 1) / (resamples + 1))
+    # The most halves that may lie on the other side of zero while p is still significant.
+    tail = max(ceil((1 - confidence) / 2 * (resamples + 1)) - 2, 0)
+    observed = difference(np.ones((1, len(truth))))[0]
+    return Comparison(float(observed), float(ordered[tail]), float(ordered[-1 - tail]), p_value)
 
 
-def _aligned(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
+def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) -> Statistic:
+    """A function from how often each example counts to scores, as resamples by runs."""
+    if metric is None:
+        correct = (runs == truth).T.astype(float)
+        return lambda drawn: drawn @ correct / drawn.sum(1, keepdims=True)
+    if isinstance(metric, MeanF1):
+        classes = pd.unique(np.append(truth, runs)) if metric.classes is None else metric.classes
+        # Both are examples by runs by classes. F1 is 2 · hits / (actual + chosen).
+        actual = np.stack([truth == label for label in classes], axis=1)[:, None].astype(float)
+        chosen = np.stack([label == runs.T for label in classes], axis=2)
+        hits, sizes = 2 * actual * chosen, actual + chosen
+
+        def mean_f1(drawn: np.ndarray) -> np.ndarray:
+            size = np.tensordot(drawn, sizes, 1)
+            total = (np.tensordot(drawn, hits, 1) / np.maximum(size, 1)).sum(2)
+            return total / ((size > 0).sum(2) if metric.classes is None else len(classes))
+
+        return mean_f1
+
+    def any_metric(drawn: np.ndarray) -> np.ndarray:
+        samples = (np.repeat(np.arange(len(truth)), row.astype(int)) for row in drawn)
+        return np.array([[metric(truth[rows], run[rows]) for run in runs] for rows in samples])
+
+    return any_metric
+
+
+def _aligned(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     truth, runs = np.asarray(truth), np.atleast_2d(np.asarray(predicted))
     if not len(truth) or runs.shape[1:] != truth.shape:
         raise ValueError(f"{len(truth)} true labels, but predictions of shape {runs.shape}")
     return truth, runs
 
 
-def _scorer(metric: Callable | None, truth: np.ndarray, runs: np.ndarray) -> Callable:
-    """A function from how often each example counts (samples × examples) to samples × runs."""
-    if metric is None:
-        correct = (runs == truth).T.astype(float)
-        return lambda counts: counts @ correct / counts.sum(1, keepdims=True)
-    if isinstance(metric, MeanF1):
-        classes = pd.unique(np.append(truth, runs)) if metric.classes is None else metric.classes
-        actual = np.stack([truth == label for label in classes], axis=1)[:, None].astype(float)
-        chosen = np.stack([label == runs.T for label in classes], axis=2)
-        hits, sizes = 2 * actual * chosen, actual + chosen
-
-        def mean_f1(counts: np.ndarray) -> np.ndarray:
-            size = np.tensordot(counts, sizes, 1)
-            total = (np.tensordot(counts, hits, 1) / np.maximum(size, 1)).sum(2)
-            return total / ((size > 0).sum(2) if metric.classes is None else len(classes))
-
-        return mean_f1
-
-    def any_metric(counts: np.ndarray) -> np.ndarray:
-        samples = (np.repeat(np.arange(len(truth)), row.astype(int)) for row in counts)
-        return np.array([[metric(truth[rows], run[rows]) for run in runs] for rows in samples])
-
-    return any_metric
-
-
 def _blocks(resamples: int, count: int) -> Iterator[int]:
+    """How many resamples to draw at a time, so that a block holds about a million numbers."""
     step = max(1, 1_000_000 // count)
     return (min(step, resamples - start) for start in range(0, resamples, step))
