@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from stratlib.compiled import compiled
 from stratlib.inputs import as_objects, check_number
@@ -14,6 +12,13 @@ from stratlib.kernels.hashing import hash_text, mix
 from stratlib.kernels.prepared import Block, Rows
 from stratlib.kernels.string_loops import Bundles, bundle, subsequence_sums
 from stratlib.kernels.string_sweep import best_lanes
+from stratlib.kernels.vector_loops import (
+    Entries,
+    Postings,
+    postings,
+    sparse_products,
+    squared_norms,
+)
 from stratlib.types import Examples, Features
 
 # Within these limits no subsequence count overflows, and a thread needs about 40 MB at most.
@@ -168,11 +173,6 @@ def _first_strings(a: Bundles) -> np.ndarray:
     return np.arange(0, len(a.order), len(a.lanes))
 
 
-class _Counts(NamedTuple):
-    grams: np.ndarray  # sorted 64-bit hashes, which mean the same in every block
-    matrix: sparse.csr_array  # a row for each of those, a column for each example
-
-
 class NGramKernel(_StringKernel):
     """The dot product of counts of contiguous n-grams, also called the spectrum kernel.
 
@@ -190,7 +190,7 @@ class NGramKernel(_StringKernel):
     """
 
     _block_symbols = 1 << 18
-    _price = 2e4
+    _price = 1.3e4
 
     def __init__(
         self,
@@ -205,7 +205,7 @@ class NGramKernel(_StringKernel):
         self.normalize = normalize
         self.features = features
 
-    def _index(self, rows: Rows) -> _Counts:
+    def _index(self, rows: Rows) -> Postings:
         weights, (symbols, sizes) = self._weight_by_length(), _encode(rows)
         owner = np.repeat(np.arange(len(rows)), sizes)
         hashes, found = np.ones(len(symbols), np.int64), []
@@ -216,19 +216,13 @@ class NGramKernel(_StringKernel):
                 starts = np.flatnonzero(within_one_example)
                 found.append((hashes[starts], owner[starts], np.full(len(starts), weights[n])))
         hashes, owners, values = map(np.concatenate, zip(*found, strict=True))
-        grams, which = np.unique(hashes, return_inverse=True)
-        shape = len(grams), len(rows)
-        return _Counts(grams, sparse.csr_array((np.sqrt(values), (which, owners)), shape))
+        return postings(Entries(hashes, owners, np.sqrt(values)), len(rows))
 
-    def _values(self, a: _Counts, b: _Counts) -> np.ndarray:
-        if len(a.grams) > len(b.grams):
-            return self._values(b, a).T
-        places = np.searchsorted(b.grams[:-1], a.grams)
-        shared = np.flatnonzero(b.grams[places] == a.grams)
-        return (a.matrix[shared].T @ b.matrix[places[shared]]).toarray()
+    def _values(self, a: Postings, b: Postings) -> np.ndarray:
+        return sparse_products(a, b)
 
-    def _self_values(self, a: _Counts) -> np.ndarray:
-        return a.matrix.power(2).sum(axis=0)
+    def _self_values(self, a: Postings) -> np.ndarray:
+        return squared_norms(a)
 
 
 @compiled()

@@ -4,22 +4,32 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from stratlib.inputs import check_number
 from stratlib.kernels.base import Kernel
-from stratlib.kernels.prepared import Rows, widen
+from stratlib.kernels.prepared import Block, Rows
+from stratlib.kernels.vector_loops import (
+    Entries,
+    Postings,
+    dense_products,
+    gaussians,
+    postings,
+    sparse_products,
+    squared_norms,
+)
+from stratlib.types import Examples, Features, Matrix
 
 
 class _Vectors(NamedTuple):
-    matrix: Any
+    matrix: Matrix
     squared_norms: np.ndarray
+    postings: Postings | None  # of a sparse matrix
 
 
-def as_vectors(X: Any) -> Any:
+def as_vectors(X: Any) -> Matrix:
     """A finite float matrix, CSR if sparse. A column that holds one vector per row will do."""
     if getattr(X, "ndim", 0) == 1 and X.dtype == object and len(X):
         X = list(X)
@@ -34,51 +44,88 @@ def as_vectors(X: Any) -> Any:
     )
 
 
-@njit(nogil=True, cache=True)
-def _dense_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    # This reaches SciPy's BLAS. Beside conda's PyTorch NumPy has MKL, which is slow on AMD.
-    return np.dot(left, right.T)
-
-
 class _VectorKernel(Kernel):
-    def _of_products(self, products: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """The kernel, from dot products and the squared norms of both sides; may overwrite."""
-        raise NotImplementedError
+    def _check_parameters(self) -> None:
+        pass
 
-    def _rows(self, X: Any) -> Rows:
+    def _of_products(self, products: np.ndarray) -> np.ndarray:
+        """The kernel's values from dot products, which it may overwrite."""
+        return products
+
+    def _rows(self, X: Examples) -> Rows:
+        self._check_parameters()
         return as_vectors(X)
 
     def _index(self, rows: Rows) -> _Vectors:
-        return _Vectors(rows, row_norms(rows, squared=True))
+        if not sparse.issparse(rows):
+            return _Vectors(np.require(rows, float, ["C", "W"]), row_norms(rows, True), None)
+        examples = np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
+        entries = Entries(rows.indices.astype(np.int64), examples, rows.data.astype(float))
+        index = postings(entries, rows.shape[0])
+        return _Vectors(rows, squared_norms(index), index)
 
     def _values(self, a: _Vectors, b: _Vectors) -> np.ndarray:
-        left, right = a.matrix, b.matrix
-        if sparse.issparse(left) and sparse.issparse(right):
-            width = max(left.shape[1], right.shape[1])
-            left, right = widen(left, width), widen(right, width)
-        if sparse.issparse(left) or sparse.issparse(right):
-            products = safe_sparse_dot(left, right.T, dense_output=True)
-        else:
-            products = _dense_products(*(np.require(m, float, ["C", "W"]) for m in (left, right)))
-        return self._of_products(products, a.squared_norms[:, None], b.squared_norms)
+        return self._of_products(_products(a, b))
 
     def _self_values(self, a: _Vectors) -> np.ndarray:
-        return self._of_products(a.squared_norms.copy(), a.squared_norms, a.squared_norms)
+        return self._of_products(a.squared_norms.copy())
+
+    def _work(self, a: Block, b: Block) -> float:
+        entries = (a.rows.size + b.rows.size) / (len(a) + len(b))  # in a vector, zeros aside
+        each_entry = 2.5e-4 if sparse.issparse(a.rows) else 5e-5
+        return len(a) * len(b) * (2.5e-3 + each_entry * entries)
+
+
+def _products(a: _Vectors, b: _Vectors) -> np.ndarray:
+    if a.postings and b.postings:
+        return sparse_products(a.postings, b.postings)
+    if a.postings or b.postings:
+        return safe_sparse_dot(a.matrix, b.matrix.T, dense_output=True)
+    return dense_products(a.matrix, b.matrix)
 
 
 class LinearKernel(_VectorKernel):
-    """K(x, y) = x · y."""
+    """The dot product of dense or sparse vectors, K(x, y) = x · y.
 
-    def __init__(self, *, normalize: bool = False, features: Any = None) -> None:
+    Parameters
+    ----------
+    normalize : bool, default=False
+        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
+    features : transformer or str, optional
+        What turns examples into vectors; see `Kernel.on`.
+
+    Examples
+    --------
+    >>> LinearKernel()([[1, 2]], [[3, 4]]).tolist()
+    [[11.0]]
+    """
+
+    def __init__(self, *, normalize: bool = False, features: Features = None) -> None:
         self.normalize = normalize
         self.features = features
 
-    def _of_products(self, products: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return products
-
 
 class PolynomialKernel(_VectorKernel):
-    """K(x, y) = (gamma x · y + coef0) ** degree."""
+    """K(x, y) = (gamma x · y + coef0) ** degree.
+
+    Parameters
+    ----------
+    degree : int, default=2
+        The most features that one term multiplies together.
+    gamma : float, default=1.0
+        The dot product's factor, above 0.
+    coef0 : float, default=1.0
+        The weight of the lower degrees, at least 0.
+    normalize : bool, default=False
+        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
+    features : transformer or str, optional
+        What turns examples into vectors; see `Kernel.on`.
+
+    Examples
+    --------
+    >>> PolynomialKernel(2)([[1, 2]], [[3, 4]]).tolist()
+    [[144.0]]
+    """
 
     def __init__(
         self,
@@ -87,7 +134,7 @@ class PolynomialKernel(_VectorKernel):
         coef0: float = 1.0,
         *,
         normalize: bool = False,
-        features: Any = None,
+        features: Features = None,
     ) -> None:
         self.degree = degree
         self.gamma = gamma
@@ -95,26 +142,47 @@ class PolynomialKernel(_VectorKernel):
         self.normalize = normalize
         self.features = features
 
-    def _of_products(self, products: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def _check_parameters(self) -> None:
         check_number("degree", self.degree, kind=Integral)
         check_number("gamma", self.gamma)
-        check_number("coef0, unless 0,", self.coef0 or 1)
+        check_number("coef0", self.coef0, at_least=0)
+
+    def _of_products(self, products: np.ndarray) -> np.ndarray:
         return (self.gamma * products + self.coef0) ** self.degree
 
 
 class RBFKernel(_VectorKernel):
-    """K(x, y) = exp(-gamma |x - y|²). The default suits vectors of unit length."""
+    """The Gaussian kernel, K(x, y) = exp(-gamma |x - y|²).
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        How fast similarity falls with distance. The default suits vectors of unit length.
+    normalize : bool, default=False
+        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
+    features : transformer or str, optional
+        What turns examples into vectors; see `Kernel.on`.
+
+    Examples
+    --------
+    >>> RBFKernel()([[1, 0]], [[1, 0], [0, 1]]).round(3).tolist()
+    [[1.0, 0.135]]
+    """
 
     def __init__(
-        self, gamma: float = 1.0, *, normalize: bool = False, features: Any = None
+        self, gamma: float = 1.0, *, normalize: bool = False, features: Features = None
     ) -> None:
         self.gamma = gamma
         self.normalize = normalize
         self.features = features
 
-    def _of_products(self, products: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def _check_parameters(self) -> None:
         check_number("gamma", self.gamma)
-        products *= 2 * self.gamma
-        products -= self.gamma * a
-        products -= self.gamma * b
-        return np.exp(np.minimum(products, 0, out=products), out=products)
+
+    def _values(self, a: _Vectors, b: _Vectors) -> np.ndarray:
+        values = _products(a, b)
+        gaussians(values, a.squared_norms, b.squared_norms, float(self.gamma))
+        return values
+
+    def _self_values(self, a: _Vectors) -> np.ndarray:
+        return np.ones_like(a.squared_norms)
