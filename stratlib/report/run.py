@@ -107,18 +107,22 @@ class Run:
         from IPython.display import Image, display
         from matplotlib import pyplot
 
-        if self._note:
-            figure.text(1, 0, plot_text(self._note, 80), ha="right", va="top", size="small")
-        for extension, undated in _UNDATED.items():
-            figure.savefig(image := BytesIO(), format=extension, metadata=undated)
-            self._write(name, extension, image.getvalue())
-        self._write(name, "csv", to_csv(self._marked(data)).encode())
+        self.save_figure(figure, name, data)
         figure.savefig(image := BytesIO(), format="png", dpi=140)
         pyplot.close(figure)
         display(Image(image.getvalue(), alt=name))
         if caption:
             say(caption)
             self._record_caption(name, caption)
+
+    def save_figure(self, figure: "Figure", name: str, data: pd.DataFrame) -> None:
+        """Write a figure as `figure` does, without showing it."""
+        if self._note:
+            figure.text(1, 0, plot_text(self._note, 80), ha="right", va="top", size="small")
+        for extension, undated in _UNDATED.items():
+            figure.savefig(image := BytesIO(), format=extension, metadata=undated)
+            self._write(name, extension, image.getvalue())
+        self._write(name, "csv", to_csv(self._marked(data)).encode())
 
     def table(self, table: pd.DataFrame, name: str, digits: int = 3) -> pd.DataFrame:
         """Write a table as CSV and LaTeX, and return it rounded to `digits` for display."""
