@@ -6,6 +6,7 @@ from stratlib.text.dependency import tree_from_conllu
 from stratlib.text.embeddings import SentenceEmbeddings
 from stratlib.text.mention_trees import MentionTrees
 from stratlib.text.mentions import MentionText, mention_features
+from stratlib.text.pair_distance import PairDistance
 from stratlib.text.pair_trees import PairTrees
 from stratlib.text.pairs import PairOverlap, PairText, pair_features
 from stratlib.text.tfidf import TfidfBag
@@ -25,6 +26,7 @@ __all__ = [
     "MentionText",
     "MentionTrees",
     "OpeningWords",
+    "PairDistance",
     "PairOverlap",
     "PairText",
     "PairTrees",

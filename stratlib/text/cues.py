@@ -19,6 +19,8 @@ class OpeningWords(TextTransformer):
     ----------
     words : int
         How many words to keep. Words are what white space separates.
+    characters : int
+        The most characters to keep, which cuts a text that has few spaces.
 
     Examples
     --------
@@ -26,15 +28,17 @@ class OpeningWords(TextTransformer):
     'How far'
     """
 
-    def __init__(self, words: int = 4) -> None:
+    def __init__(self, words: int = 4, characters: int = 2000) -> None:
         self.words = words
+        self.characters = characters
 
     def transform(self, X: Iterable[str]) -> np.ndarray:
         """An array of shortened texts."""
         check_number("words", self.words, kind=Integral)
+        check_number("characters", self.characters, kind=Integral)
         texts = as_texts(X)
         spend(work=0.5 * len(texts))
-        openings = (text.split(maxsplit=self.words)[: self.words] for text in texts)
+        openings = (text[: self.characters].split()[: self.words] for text in texts)
         return np.fromiter(map(" ".join, openings), object)
 
 
