@@ -84,14 +84,14 @@ def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def load_kelp_questions(folder: str | Path | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The same questions with the paper's own trees, in the columns `grct`, `lct` and `loct`."""
+    """The same questions with the paper's own trees, `grct`, `lct` and `loct`, and bags, `bow`."""
     folder = Path(folder or data_folder("kelp"))
-    frames, trees = [], ["grct", "lct", "loct"]
+    frames, parts = [], ["grct", "lct", "loct", "bow"]
     for name in ("train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"):
         source = Source(folder / name)
         with source.naming_errors():
-            frames.append(pd.DataFrame(read_kelp(source, only=["quest", *trees])))
-    train, test = [frame[["text", "label", *trees]] for frame in frames]
+            frames.append(pd.DataFrame(read_kelp(source, only=["quest", *parts])))
+    train, test = [frame[["text", "label", *parts]] for frame in frames]
     return train, test
 
 
