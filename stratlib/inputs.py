@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_scalar, column_or_1d, validate_data
 
+from stratlib.plain_text import check_plain_columns, check_plain_texts
+from stratlib.types import Examples, Indexable, Labels, Texts
 
-def as_objects(X: Any, what: str = "texts") -> np.ndarray:
+
+def as_objects(X: Examples, what: str = "texts") -> np.ndarray:
     """One Python object per example, in a flat array. A missing one is an error."""
     if isinstance(X, str | bytes) or not hasattr(X, "__iter__"):
         raise TypeError(f"expected a list of {what}, got a single {type(X).__name__}")
@@ -29,16 +33,18 @@ def as_objects(X: Any, what: str = "texts") -> np.ndarray:
     return objects
 
 
-def as_texts(X: Any) -> list[str]:
+def as_texts(X: Texts) -> list[str]:
     """The examples as strings. Of a DataFrame, the only column or the one named `text`."""
+    check_plain_columns(X)
     texts = as_objects(X).tolist()
+    check_plain_texts(texts)
     for row, text in enumerate(texts):
         if not isinstance(text, str):
             raise TypeError(f"row {row} of the texts is a {type(text).__name__}, not a string")
     return texts
 
 
-def as_examples(X: Any) -> Any:
+def as_examples(X: Examples) -> Indexable:
     """The examples in a form that `take` can index, and otherwise unchanged."""
     if sparse.issparse(X):
         return X.tocsr()
@@ -55,12 +61,12 @@ def as_examples(X: Any) -> Any:
     return objects
 
 
-def take(X: Any, rows: np.ndarray | slice) -> Any:
+def take(X: Indexable, rows: np.ndarray | slice) -> Indexable:
     """Examples by position."""
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
-def as_labels(y: Any, count: int) -> np.ndarray:
+def as_labels(y: Labels | None, count: int) -> np.ndarray:
     """The labels of `count` examples, in their own type."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
@@ -76,6 +82,38 @@ def as_labels(y: Any, count: int) -> np.ndarray:
     if labels.dtype.kind not in "Ubiu":
         check_classification_targets(labels)
     return labels
+
+
+def as_weights(
+    sample_weight: Labels | None, count: int, may_vanish: bool = False
+) -> np.ndarray | None:
+    """A weight for each of `count` examples, if any were given."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, float)
+    if weights.shape != (count,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, for {count} examples")
+    for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0)):
+        raise ValueError(f"row {row} of sample_weight is {weights[row]}: it must be 0 or more")
+    if count and not weights.any() and not may_vanish:
+        raise ValueError("every sample weight is zero")
+    return weights
+
+
+def as_groups(groups: Labels | None, count: int) -> np.ndarray | None:
+    """A group's number for each of `count` examples, if any were given."""
+    if groups is None:
+        return None
+    numbers = pd.factorize(as_objects(groups, "groups"))[0]
+    if len(numbers) != count:
+        raise ValueError(f"there are {len(numbers)} groups for {count} examples: give one for each")
+    return numbers
+
+
+def count_characters(X: Indexable) -> int:
+    """The length of all the strings among the examples."""
+    cells = X.to_numpy().ravel() if isinstance(X, pd.DataFrame) else X
+    return sum(len(cell) for cell in cells if isinstance(cell, str))
 
 
 def check_number(
@@ -94,7 +132,7 @@ def check_number(
     check_scalar(value, name, kind, min_val=lowest, max_val=at_most, include_boundaries=closed)
 
 
-def check_choice(name: str, value: Any, choices: tuple) -> None:
+def check_choice(name: str, value: object, choices: tuple) -> None:
     """Refuse a parameter that is not among the choices, by name."""
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
@@ -109,7 +147,7 @@ def classes_of(y: np.ndarray) -> np.ndarray:
     return classes
 
 
-def stream_classes(estimator: Any, y: np.ndarray, classes: Any) -> np.ndarray:
+def stream_classes(estimator: BaseEstimator, y: np.ndarray, classes: Any) -> np.ndarray:
     """The classes of a stream, which its first batch or `classes` fixes."""
     known = getattr(estimator, "classes_", None)
     advice = "name every class with classes= in the first call to partial_fit"
@@ -124,7 +162,7 @@ def stream_classes(estimator: Any, y: np.ndarray, classes: Any) -> np.ndarray:
     return known
 
 
-def check_width(estimator: Any, X: Any, reset: bool) -> None:
+def check_width(estimator: BaseEstimator, X: Indexable, reset: bool) -> None:
     """Record or check the number of features, if the examples are vectors."""
     numeric = all(t.kind in "biufc" for t in (X.dtypes if hasattr(X, "columns") else [X.dtype]))
     if numeric and X.ndim == 2:
@@ -133,6 +171,6 @@ def check_width(estimator: Any, X: Any, reset: bool) -> None:
         validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def forget_fit(estimator: Any) -> None:
+def forget_fit(estimator: BaseEstimator) -> None:
     for name in [name for name in vars(estimator) if name.endswith("_")]:
         delattr(estimator, name)

@@ -1,6 +1,9 @@
 """Scores as a matrix: a column per class or, with two classes, one that favours the second."""
 
 import numpy as np
+from scipy.special import logit
+
+NO_SCORE = -1e9  # what users see for a class that no level which ran has learnt
 
 
 def score_columns(classes: np.ndarray) -> int:
@@ -14,6 +17,7 @@ def true_signs(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def decisions(scores: np.ndarray) -> np.ndarray:
     """The shape that scikit-learn expects of `decision_function`."""
+    scores = np.where(np.isnan(scores), NO_SCORE, scores)
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
@@ -22,3 +26,29 @@ def winners(scores: np.ndarray) -> np.ndarray:
     if scores.ndim == 1 or scores.shape[1] == 1:
         return (scores.ravel() > 0).astype(int)
     return np.fmax(scores, -np.inf).argmax(axis=1)
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return logit(np.clip(np.asarray(probabilities, float), 1e-12, 1 - 1e-12))
+
+
+def scores_by_label(
+    raw: np.ndarray, labels: np.ndarray, classes: np.ndarray, level: str
+) -> np.ndarray:
+    """A model's scores for its own `labels`, as scores for `classes`: NaN for any that it lacks."""
+    column_of = {label: column for column, label in enumerate(classes.tolist())}
+    own = np.asarray(labels).tolist()
+    if strangers := [label for label in own if label not in column_of]:
+        raise ValueError(
+            f"the level {level!r} has the class {strangers[0]!r}, which is not among the "
+            f"cascade's, {list(column_of)}"
+        )
+    if len(own) == 2 and raw.size == len(raw):
+        raw = np.column_stack([-raw, raw])
+    if raw.shape[1:] != (len(own),):
+        raise ValueError(f"the level {level!r} has {len(own)} classes, but scores {raw.shape[1:]}")
+    scores = np.full((len(raw), len(classes)), np.nan)
+    scores[:, [column_of[label] for label in own]] = raw
+    if len(classes) > 2:
+        return scores
+    return np.nan_to_num(scores[:, 1:] / 2) - np.nan_to_num(scores[:, :1] / 2)

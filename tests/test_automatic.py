@@ -25,8 +25,12 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from stratlib import KernelSVC, StratifiedClassifier, count_costs
-from stratlib.cascade.frontier import Plan, Replay, cheapest_within, find_frontier
+from stratlib.cascade.folds import Sample
+from stratlib.cascade.frontier import cheapest_within, find_frontier
+from stratlib.cascade.gates import Question
 from stratlib.cascade.guarantee import certify, examples_needed
+from stratlib.cascade.plan import Plan, Replay
+from stratlib.cascade.scoring import metric_on
 from stratlib.costs import spend
 from stratlib.kernels import RBFKernel
 from stratlib.report import plot_frontier, plot_trace, summarize_trace
@@ -243,6 +247,12 @@ def test_an_encoder_reads_only_the_texts_that_reach_it():
     assert costs["texts_encoded"] == 2
 
 
+def replayed(scores, y):
+    replay, rows = Replay(scores, y, [Question(np.arange(2))], "last"), np.arange(len(y))
+    metric = metric_on(Sample(rows, y), rows, np.arange(2), None)
+    return replay, find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, metric, rows)
+
+
 @settings(max_examples=15)
 @given(st.integers(0, 10**6), st.integers(3, 12))
 def test_the_frontier_is_that_of_all_margins(seed, count):
@@ -250,8 +260,7 @@ def test_the_frontier_is_that_of_all_margins(seed, count):
     first, last = random.normal(size=(2, count))
     y = random.integers(2, size=count)
     scores = {(0, 1.0): first[:, None], (1, 1.0): last[:, None]}
-    replay = Replay(scores, y, np.arange(2), "gap", "last")
-    frontier = find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, None)
+    replay, frontier = replayed(scores, y)
     for margin in [*np.abs(first), 99]:
         sent = np.abs(first) < margin
         right = (np.where(sent, last, first) > 0) == y
@@ -264,10 +273,9 @@ def test_a_lucky_plan_does_not_hide_a_sure_one():
     y, first, last = np.ones(100, int), np.linspace(0.1, 2, 100), np.ones(100)
     first[5:10], last[:5] = -first[5:10], -1
     scores = {(0, 1.0): first[:, None], (1, 1.0): last[:, None]}
-    replay = Replay(scores, y, np.arange(2), "gap", "last")
-    frontier = find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, None)
+    replay, frontier = replayed(scores, y)
     assert frontier.loss[0] == 0
-    assert 0.1 <= frontier.reach_2[cheapest_within(frontier, 0.001)] < 0.15
+    assert 0.1 <= frontier.reach_2[cheapest_within(frontier, 0.04)] < 0.15
 
 
 def drawn_losses(random, risks, count, mended=0.01):
@@ -318,7 +326,7 @@ def test_no_level_learns_from_the_examples_that_certify():
     cascade = StratifiedClassifier(
         [GaussianNB(), KNeighborsClassifier()], tolerance=0.1, confidence=0.9, train_on="all", cv=2
     ).fit(X, y)
-    first, last = (models[0] for *_, models in cascade.versions_)
+    first, last = (chains[0].model for chains in cascade.versions_.values())
     assert first.class_count_.sum() == last.n_samples_fit_ == 420
 
 

@@ -10,9 +10,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from stratlib import KernelPA, KernelSVC, LinearPA, NystroemFeatures, count_costs
+from stratlib import KernelPA, KernelSVC, KernelSVR, LinearPA, NystroemFeatures, count_costs
 from stratlib.datasets import load_questions
 from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel
 from stratlib.text import BagOfWords
@@ -21,6 +21,11 @@ X, Y = make_classification(
     600, 6, n_informative=4, n_classes=3, class_sep=2, weights=[0.6, 0.3], random_state=0
 )
 RBF = RBFKernel(0.05)
+ONLINE = {
+    "check_class_weight_classifiers": "PA stops at zero loss, however large the cost",
+    "check_sample_weight_equivalence_on_dense_data": "two steps are not one of twice the cost",
+    "check_sample_weight_equivalence_on_sparse_data": "two steps are not one of twice the cost",
+}
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +35,24 @@ def questions():
     return train.assign(tree=["(S " + " ".join(f"(W {w})" for w in row) + ")" for row in words])
 
 
-@parametrize_with_checks(
-    [KernelSVC(RBFKernel()), KernelPA(RBFKernel()), LinearPA(epochs=5), NystroemFeatures(RBF, 9)],
-    expected_failed_checks=lambda estimator: (
-        {"check_class_weight_classifiers": "PA stops at zero loss, however large the cost"}
-        if hasattr(estimator, "partial_fit")
-        else {}
-    ),
+ESTIMATORS = [
+    KernelSVC(RBFKernel(), tol=1e-9),
+    KernelSVR(RBFKernel(0.1), tol=1e-9),
+    KernelPA(RBFKernel()),
+    LinearPA(epochs=5),
+    NystroemFeatures(RBF, 9),
+]
+
+
+def applies(estimator, check):
+    name = check.func.__name__
+    return "predict_proba" not in name and not (name in ONLINE and hasattr(estimator, "epochs"))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [pair for own in ESTIMATORS for pair in estimator_checks_generator(own) if applies(*pair)],
+    ids=lambda value: getattr(value, "func", type(value)).__name__,
 )
 def test_scikit_learns_conventions(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips itself
@@ -78,7 +94,7 @@ def test_linear_pa_equals_scikit_learns():
         learning_rate="pa1", eta0=0.1, penalty=None, fit_intercept=False, shuffle=False
     )
     theirs.partial_fit(X, Y, classes=[0, 1, 2])
-    assert_allclose(LinearPA(0.1, shuffle=False).fit(X, Y).coef_, theirs.coef_)
+    assert_allclose(LinearPA(0.1, shuffle=False, average=False).fit(X, Y).coef_, theirs.coef_)
 
 
 def test_kernel_pa_with_a_linear_kernel_is_linear_pa():

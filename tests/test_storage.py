@@ -151,9 +151,8 @@ def test_other_parts_are_refused_by_name_and_the_old_file_stays(part, message, p
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "has format 2.*upgrade stratlib"),
+        ('"format": 2', '"format": 3', "has format 3.*upgrade stratlib"),
         ('"class": "LinearPA"', '"class": "Popen"', "unknown kind of part, 'Popen'"),
-        ('"seen_"', '"predict"', "would replace LinearPA.predict"),
         ('"<f8"', '"|O"', "an array has the type"),
         ('"shape": [6, 4]', '"shape": [4, 6]', "words and their vectors do not match"),
         ('"shape": [6, 4]', '"shape": [60000000000, 4]', "cannot reshape"),
@@ -171,6 +170,12 @@ def test_an_altered_file_is_refused(old, new, message, path):
     rewrite(path, lambda text: text.replace(old, new))
     with pytest.raises(ValueError, match=message):
         load(path)
+
+
+def test_a_file_sets_only_the_listed_fields(path):
+    save(LinearPA(features=BagOfWords()).fit(TEXTS, LABELS), path)
+    rewrite(path, lambda text: text.replace('"seen_"', '"predict": 1, "seen_"'))
+    assert callable(load(path).predict)
 
 
 def test_a_file_cannot_unfold_to_more_than_its_size(path):

@@ -8,7 +8,12 @@ reaches 1 / (1 - confidence) with probability at most 1 - confidence.
 """
 
 import numpy as np
+import pandas as pd
 
+from stratlib.cascade.folds import Sample
+from stratlib.cascade.plan import Plan, Replay
+
+CERTIFYING_SHARE = 0.3
 _STAKES = np.linspace(0.02, 0.98, 49)  # below 1, so that no example takes all the wealth
 
 
@@ -26,10 +31,7 @@ def certify(
     The stakes and the order come from `ordering` alone. Testing stops at the first failure, so
     the chance that any plan passes wrongly is at most 1 - confidence.
     """
-    outcomes = np.array([-1, 0, 1])
-    # Half an example more of each outcome: a plan that has never lost is not sure to go on so.
-    frequencies = (ordering[:, :, None] == outcomes).sum(axis=1) + 0.5
-    growth = frequencies @ np.log1p(np.outer(tolerance - outcomes, _STAKES))
+    growth = np.array([_growth(losses, tolerance) for losses in ordering])
     passed = np.zeros(len(ordering), bool)
     for plan in np.argsort(-growth.max(axis=1), kind="stable"):
         stake = _STAKES[growth[plan].argmax()]
@@ -38,3 +40,35 @@ def certify(
             break
         passed[plan] = True
     return passed
+
+
+def _growth(losses: np.ndarray, tolerance: float) -> np.ndarray:
+    """The logarithm of the wealth that each stake would have made of these losses."""
+    outcomes, counts = np.unique(losses, return_counts=True)
+    # Half an example more of each outcome: a plan that has never lost is not sure to go on so.
+    outcomes, counts = np.append(outcomes, [-1, 0, 1]), np.append(counts, [0.5] * 3)
+    return counts @ np.log1p(np.outer(tolerance - outcomes, _STAKES))
+
+
+def set_aside(sample: Sample, rows: np.ndarray, needed: float) -> np.ndarray:
+    """The rows that will certify: whole units from the front, or none if too few would."""
+    units = pd.unique(sample.units[rows])
+    units = units[: int(CERTIFYING_SHARE * len(units))]
+    if len(units) < needed:
+        return rows[:0]
+    aside = np.isin(sample.units[rows], units)
+    # A class that only these rows have could never be learnt.
+    unlearnt = ~np.isin(sample.y[rows], sample.y[rows[~aside]])
+    return rows[aside & ~np.isin(sample.units[rows], sample.units[rows[unlearnt]])]
+
+
+def unit_losses(
+    replay: Replay, plans: list[Plan], sample: Sample, rows: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """Each plan's mean loss on each unit of `rows`, since only units are independent."""
+    yardstick = Plan.yardstick(len(plans[0].margins) + 1)
+    losses = replay.correct(yardstick) - np.array([replay.correct(plan) for plan in plans])
+    if sample.weights is not None:
+        # A light example moves the wealth less, either way.
+        losses = tolerance + (losses - tolerance) * sample.weights[rows] / sample.weights.max()
+    return pd.DataFrame(losses.T).groupby(sample.units[rows], sort=False).mean().to_numpy().T

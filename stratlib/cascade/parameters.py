@@ -1,57 +1,94 @@
 """Refusing a cascade's bad parameters by name, before any work is done."""
 
-from numbers import Real
-from typing import Any
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stratlib.cascade.routing import GATES, RULES
+from stratlib.cascade.gates import GATES
+from stratlib.cascade.level import Level, named_levels
+from stratlib.cascade.plan import Plan
+from stratlib.cascade.pretrained import Pretrained
+from stratlib.cascade.routing import RULES
+from stratlib.cascade.search import MAX_LEVELS
 from stratlib.inputs import check_choice, check_number
 
+if TYPE_CHECKING:
+    from stratlib.cascade.classifier import StratifiedClassifier
 
-def check_rule(cascade: Any) -> None:
-    check_choice("rule", cascade.rule, RULES)
-    if (
-        cascade.rule != "last"
-        and len({hasattr(m, "decision_function") for m in cascade.levels}) > 1
-    ):
+
+def check_rule(rule: str, levels: list[Level]) -> None:
+    check_choice("rule", rule, RULES)
+    if rule != "last" and len({level.gives_margins for level in levels}) > 1:
         raise ValueError(
-            f"rule={cascade.rule!r} cannot mix margins with the log-odds of a level that has "
-            "only predict_proba; use rule='last'"
+            f"rule={rule!r} cannot mix margins with the log-odds or labels of a level that has "
+            "no decision_function; use rule='last'"
         )
 
 
-def checked_margins(cascade: Any) -> list[float] | None:
-    """Check every parameter. Gives one margin per gate, or None for "auto"."""
-    if not isinstance(cascade.levels, list | tuple) or not cascade.levels:
-        raise ValueError("levels must be a list of one or more classifiers")
-    check_choice("gate", cascade.gate, GATES)
+def check_tolerance(tolerance: Any) -> None:
+    if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < 1):
+        raise ValueError(
+            f"tolerance must be from 0 to below 1, where 0.01 means one point; got {tolerance!r}"
+        )
+
+
+def checked_levels(cascade: "StratifiedClassifier") -> list[Level]:
+    """Check every parameter but the margins' values, and give the levels."""
+    levels = named_levels(cascade.levels)
+    check_choice("gate", cascade.gate, tuple(GATES))
     check_choice("train_on", cascade.train_on, ("cross_validated", "in_sample", "all", "online"))
-    check_rule(cascade)
-    for number, level in enumerate(cascade.levels, 1):
-        if not (hasattr(level, "decision_function") or hasattr(level, "predict_proba")):
-            raise TypeError(f"level {number} has no decision_function or predict_proba")
-        if cascade.train_on == "online" and not hasattr(level, "partial_fit"):
-            raise TypeError(f"train_on='online' needs partial_fit, which level {number} lacks")
-    if isinstance(cascade.margins, str) and cascade.margins == "auto":
+    check_rule(cascade.rule, levels)
+    if isinstance(cascade.cv, Integral):
+        check_number("cv", cascade.cv, at_least=2)
+    taken = set(cascade.get_params(deep=False))
+    for level in levels:
+        if not isinstance(level.name, str) or "__" in level.name or level.name in taken:
+            raise ValueError(
+                f"{level.name!r} cannot name a level: a name is a string without '__', "
+                "unlike the other levels' and the cascade's parameters"
+            )
+        taken.add(level.name)
+        has_scores = level.gives_margins or hasattr(level.estimator, "predict_proba")
+        if not has_scores and not isinstance(level.estimator, Pretrained):
+            raise TypeError(
+                f"{level.name} has no decision_function or predict_proba. "
+                "Wrap a function, or a model that gives only labels, in Pretrained"
+            )
+        if cascade.train_on == "online":
+            level.check_stream()
+    if is_automatic(cascade.margins):
         _check_automatic(cascade)
-        return None
-    if cascade.confidence is not None:
+    elif cascade.confidence is not None:
         raise ValueError("confidence needs margins='auto'")
-    gates = len(cascade.levels) - 1
-    margins = list(cascade.margins) if np.ndim(cascade.margins) else [cascade.margins] * gates
-    if len(margins) != gates or not all(isinstance(m, Real) and m >= 0 for m in margins):  # type: ignore[operator]
+    return levels
+
+
+def is_automatic(margins: object) -> bool:
+    return isinstance(margins, str) and margins == "auto"
+
+
+def checked_margins(given: Any, levels: int) -> np.ndarray:
+    """One margin for each gate."""
+    margins = given.margins if isinstance(given, Plan) else given
+    margins = list(margins) if np.ndim(margins) else [margins] * (levels - 1)
+    valid = all(isinstance(margin, Real) and float(margin) >= 0 for margin in margins)
+    if len(margins) != levels - 1 or not valid:
         raise ValueError(
-            f"margins must be 'auto', a number of at least 0, or one for each of the {gates} "
-            f"gates; got {cascade.margins!r}"
+            f"margins must be 'auto', a plan, a number of at least 0, or one for each of the "
+            f"{levels - 1} gates; got {given!r}"
         )
-    return [float(margin) for margin in margins]
+    if isinstance(given, Plan):
+        check_number("train_share", given.train_share, at_most=1)
+    return np.array(margins, float)
 
 
-def _check_automatic(cascade: Any) -> None:
+def _check_automatic(cascade: "StratifiedClassifier") -> None:
     if cascade.train_on == "online":
         raise ValueError("train_on='online' needs numeric margins, such as margins=1")
-    check_number("tolerance, unless 0,", cascade.tolerance or 1)
+    if len(cascade.levels) > MAX_LEVELS:
+        raise ValueError(f"margins='auto' takes {MAX_LEVELS} levels, got {len(cascade.levels)}")
+    check_tolerance(cascade.tolerance)
     if cascade.confidence is not None:
         check_number("confidence", cascade.confidence, at_most=0.999999)
         if cascade.scoring not in (None, "accuracy"):

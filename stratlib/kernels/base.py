@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator
 from copy import copy
+from itertools import combinations_with_replacement, pairwise, product
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from stratlib.costs import spend
-from stratlib.inputs import as_examples, check_number
-from stratlib.kernels.features import apply_features, fit_features, grow_features
+from stratlib.inputs import check_number
+from stratlib.kernels.features import (
+    apply_features,
+    fit_features,
+    for_stream,
+    grow_features,
+    is_fitted,
+    is_stateless,
+)
 from stratlib.kernels.prepared import (
     Block,
     Prepared,
@@ -23,23 +28,33 @@ from stratlib.kernels.prepared import (
     take_rows,
     widths,
 )
-from stratlib.memory import one_call
+from stratlib.memory import between_fits, one_call
 from stratlib.parallel import run_jobs, single_threaded_blas
+from stratlib.types import Examples, Features, Labels
 
 
 class Kernel(BaseEstimator):
     """A similarity between examples. `k(X, Y)` is the Gram matrix.
 
-    A subclass takes `normalize` and `features` among its parameters, and defines `_rows`,
-    `_values` and `_self_values`; `_loads`, `_index` and `_price` have defaults.
+    Kernels add and multiply, with each other and with numbers. A subclass takes `normalize` and
+    `features` among its parameters, and defines `_rows`, `_values` and `_self_values`; `_loads`,
+    `_index` and `_price` have defaults.
+
+    Examples
+    --------
+    >>> from stratlib.kernels import LinearKernel, SubsetTreeKernel
+    >>> from stratlib.text import BagOfWords
+    >>> kernel = LinearKernel().on(BagOfWords()) + 2 * SubsetTreeKernel()
+    >>> kernel(["(N cat)"]).round(2)
+    array([[3.]])
     """
 
     normalize: bool
-    features: Any
-    features_: Any
+    features: Features
+    features_: Features
     _price = 2.5e3  # nominal microseconds to compare two full blocks
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: Examples) -> Rows:
         """Check the parameters and the examples, and give one row per example."""
         raise NotImplementedError
 
@@ -60,21 +75,26 @@ class Kernel(BaseEstimator):
         raise NotImplementedError
 
     @one_call()
-    def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
-        """The Gram matrix. A transformer that has not been fitted is fitted on X and Y."""
-        kernel = self if self._ready() else clone(self).fit(X if Y is None else _join(X, Y))
-        A, B = kernel.prepare(X), None if Y is None else kernel.prepare(Y)
-        if B is not None and widths(A.rows) != widths(B.rows):
+    def __call__(self, X: Examples, Y: Examples | None = None) -> np.ndarray:
+        """The Gram matrix, with a row for each of X and a column for each of Y, by default X.
+
+        A transformer that has not been fitted is fitted on Y alone, as on a training set.
+        """
+        if Y is None:
+            kernel, A = self._fitted_on(X)
+            return kernel.gram(A)
+        kernel, B = self._fitted_on(Y)
+        A = kernel.prepare(X)
+        if widths(A.rows) != widths(B.rows):
             raise ValueError(f"vectors differ in length: {widths(A.rows)} and {widths(B.rows)}")
         return kernel.gram(A, B)
 
-    def diag(self, X: Any) -> np.ndarray:
+    def diag(self, X: Examples | Prepared) -> np.ndarray:
         """K(x, x) for each example."""
-        if not isinstance(X, Prepared):
-            X = self.prepare(X) if self._ready() else clone(self).fit_prepare(X)
-        return np.concatenate([np.empty(0), *map(self._diagonal, self._blocks(X))])
+        kernel, A = (self, X) if isinstance(X, Prepared) else self._fitted_on(X)
+        return np.concatenate([np.empty(0), *map(kernel._diagonal, kernel._blocks(A))])
 
-    def on(self, features: Any) -> Self:
+    def on(self, features: Features) -> Self:
         """This kernel on a transformer's output, or on the DataFrame's column of that name."""
         if not (isinstance(features, str) or hasattr(features, "transform")):
             raise TypeError(f".on() takes a transformer or a column's name, got {features!r}")
@@ -83,14 +103,14 @@ class Kernel(BaseEstimator):
         kernel.features = features if self.features is None else (features, self.features)
         return kernel
 
-    def __add__(self, other: Any) -> "Kernel":
+    def __add__(self, other: "Kernel | int") -> "Kernel":
         from stratlib.kernels.combined import SumKernel
 
         if isinstance(other, Kernel):
             return SumKernel(self, other)
         return self if other == 0 else NotImplemented  # the built-in sum starts from 0
 
-    def __mul__(self, other: Any) -> "Kernel":
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
         from stratlib.kernels.combined import ProductKernel, ScaledKernel
 
         if isinstance(other, Real):
@@ -101,18 +121,18 @@ class Kernel(BaseEstimator):
     __radd__, __rmul__ = __add__, __mul__
     __array_ufunc__ = None  # so that numpy's numbers multiply a kernel as Python's do
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Examples, y: Labels | None = None) -> Self:
         """Fit the transformers given to `on`."""
         self.fit_prepare(X, y)
         return self
 
     @one_call()
-    def fit_prepare(self, X: Any, y: Any = None, grow: bool = False) -> Prepared:
+    def fit_prepare(self, X: Examples, y: Labels | None = None, grow: bool = False) -> Prepared:
         """`fit`, then `prepare`. With `grow`, vocabularies fitted before are extended."""
         return Prepared(self._read(X, y, "grow" if grow else "fit"))
 
     @one_call()
-    def prepare(self, X: Any) -> Prepared:
+    def prepare(self, X: Examples) -> Prepared:
         """Transform and check examples once, for any number of calls to `gram` and `dot`."""
         return Prepared(self._read(X, None, "apply"))
 
@@ -129,20 +149,28 @@ class Kernel(BaseEstimator):
     @single_threaded_blas()
     def dot(self, A: Prepared, B: Prepared, weights: np.ndarray) -> np.ndarray:
         """`gram(A, B) @ weights`, without holding the Gram matrix."""
-        product = np.zeros((len(A), weights.shape[1]))
+        sums = np.zeros((len(A), weights.shape[1]))
         for rows, columns, values in self.tiles(A, B):
-            product[rows] += values @ weights[columns]
-        return product
+            sums[rows] += values @ weights[columns]
+        return sums
 
     def tiles(self, A: Prepared, B: Prepared | None) -> Iterator[tuple[slice, slice, np.ndarray]]:
         """The Gram matrix piece by piece; without B, the pieces on and above the diagonal."""
-        left = self._blocks(A)
-        right = left if B is None else self._blocks(B)
-        pairs = [(i, j) for i in range(len(left)) for j in range(i * (B is None), len(right))]
-        work = sum(self._work(left[i], right[j]) for i, j in pairs)
-        evaluations = len(A) * (len(A) + 1) // 2 if B is None else len(A) * len(B)
-        spend(kernel_evaluations=evaluations, work=work)
-        shared = (self, left, right)
+        kernel, sides = self, [A] if B is None else [A, B]
+        if between_fits():
+            from stratlib.kernels.reuse import recall
+
+            kernel, sides = recall(self, sides)
+        left = right = kernel._blocks(sides[0])
+        if B is None:
+            pairs = list(combinations_with_replacement(range(len(left)), 2))
+            count = len(A) * (len(A) + 1) // 2
+        else:
+            right = kernel._blocks(sides[1])
+            pairs, count = list(product(range(len(left)), range(len(right)))), len(A) * len(B)
+        work = sum(kernel._work(left[i], right[j]) for i, j in pairs)
+        spend(kernel_values=count, kernel_evaluations=count if kernel._computes else 0, work=work)
+        shared = (kernel, left, right)
         if work < 5e3:  # less than it takes to start threads
             results: Iterator = (_tile(shared, pair) for pair in pairs)
         else:
@@ -151,22 +179,63 @@ class Kernel(BaseEstimator):
         for values, (i, j) in zip(results, pairs, strict=True):
             yield rows[i], columns[j], values
 
-    def _ready(self) -> bool:
-        return hasattr(self, "features_") or _is_fitted(self.features)
+    def for_stream(self) -> Self:
+        """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
+        kernel = copy(self)
+        kernel.features = for_stream(self.features, is_last=not self._parts_transform())
+        vars(kernel).update({name: k.for_stream() for name, k in self._named_parts().items()})
+        return kernel
 
-    def _read(self, X: Any, y: Any, mode: str) -> Rows:
-        if mode == "apply":
-            X = apply_features(getattr(self, "features_", self.features), X)
-        elif mode == "grow" and hasattr(self, "features_"):
+    def _named_parts(self) -> dict[str, "Kernel"]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, Kernel)}
+
+    def _family(self) -> list["Kernel"]:
+        """This kernel, and all that it is made of."""
+        return [self, *(own for part in self._named_parts().values() for own in part._family())]
+
+    def _parts_transform(self) -> bool:
+        return any(part.features is not None for part in self._family()[1:])
+
+    def _is_stateless(self) -> bool:
+        return all(is_stateless(kernel.features) for kernel in self._family())
+
+    @property
+    def _computes(self) -> bool:
+        """False if every value was kept from an earlier fit."""
+        parts = self._named_parts().values()
+        return not parts or any(part._computes for part in parts)
+
+    def _settings(self) -> list:
+        """All that the values depend on, given the rows."""
+        settings: list = [type(self)]
+        for name, value in vars(self).items():
+            if isinstance(value, Kernel):
+                settings += value._settings()
+            elif not name.startswith(("features", "_")):
+                settings.append(value)
+        return settings
+
+    def _fitted_on(self, X: Examples) -> tuple["Kernel", Prepared]:
+        """This kernel or, if a transformer has yet to be fitted, a copy; and X prepared."""
+        if all(hasattr(own, "features_") or is_fitted(own.features) for own in self._family()):
+            return self, self.prepare(X)
+        kernel = clone(self)
+        return kernel, kernel.fit_prepare(X)
+
+    def _read(self, X: Examples, y: Labels | None, mode: str) -> Rows:
+        if mode == "fit" or (mode == "grow" and not hasattr(self, "features_")):
+            self.features_, X = fit_features(self.features, X, y)
+        elif mode == "grow" and not self._parts_transform():
             X = grow_features(self.features_, X)
         else:
-            self.features_, X = fit_features(self.features, X, y)
+            X = apply_features(getattr(self, "features_", self.features), X)
         return self._read_parts(X, y, mode)
 
-    def _read_parts(self, X: Any, y: Any, mode: str) -> Rows:
+    def _read_parts(self, X: Examples, y: Labels | None, mode: str) -> Rows:
         return self._rows(X)
 
     def _blocks(self, prepared: Prepared) -> list[Block]:
+        prepared.index_for(self._settings())
         blocks: list[Block] = []
         for piece in prepared.pieces:
             for block in [piece] if isinstance(piece, Block) else self._split(piece):
@@ -185,7 +254,7 @@ class Kernel(BaseEstimator):
             return []
         cuts = np.searchsorted(filled, np.linspace(0, filled[-1], int(filled[-1]) + 2)[1:-1])
         edges = sorted({0, *cuts.tolist(), len(filled)})
-        pieces = [take_rows(rows, slice(*span)) for span in zip(edges, edges[1:], strict=False)]
+        pieces = [take_rows(rows, slice(*span)) for span in pairwise(edges)]
         return list(run_jobs(type(self)._block, self, pieces, "preparing", where="here"))
 
     def _block(self, rows: Rows) -> Block:
@@ -231,22 +300,4 @@ def _tile(shared: tuple[Kernel, list[Block], list[Block]], pair: tuple[int, int]
 
 def _spans(blocks: list[Block]) -> list[slice]:
     edges = np.cumsum([0, *map(len, blocks)]).tolist()
-    return [slice(*span) for span in zip(edges, edges[1:], strict=False)]
-
-
-def _join(X: Any, Y: Any) -> Any:
-    if isinstance(X, pd.DataFrame):
-        return pd.concat([X, Y])
-    return join_rows([as_examples(X), as_examples(Y)])
-
-
-def _is_fitted(features: Any) -> bool:
-    if isinstance(features, tuple):
-        return all(map(_is_fitted, features))
-    try:
-        for step in [step for _, step in getattr(features, "steps", [("", features)])]:
-            if hasattr(step, "fit"):
-                check_is_fitted(step)
-    except NotFittedError:
-        return False
-    return True
+    return [slice(*span) for span in pairwise(edges)]

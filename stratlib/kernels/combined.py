@@ -1,12 +1,11 @@
 """Sums, products and multiples of kernels, which are kernels too."""
 
-from typing import Any
-
 import numpy as np
 
 from stratlib.inputs import check_number
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.prepared import Block, Rows
+from stratlib.types import Examples, Features, Labels
 
 
 class _Combined(Kernel):
@@ -14,15 +13,12 @@ class _Combined(Kernel):
 
     @property
     def parts(self) -> tuple[Kernel, ...]:
-        raise NotImplementedError
+        return tuple(self._named_parts().values())
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _ready(self) -> bool:
-        return super()._ready() and all(part._ready() for part in self.parts)
-
-    def _read_parts(self, X: Any, y: Any, mode: str) -> Rows:
+    def _read_parts(self, X: Examples, y: Labels | None, mode: str) -> Rows:
         return tuple(part._read(X, y, mode) for part in self.parts)
 
     def _loads(self, rows: Rows) -> np.ndarray:
@@ -44,27 +40,23 @@ class _Combined(Kernel):
 
 class _Pair(_Combined):
     def __init__(
-        self, k1: Kernel, k2: Kernel, *, normalize: bool = False, features: Any = None
+        self, k1: Kernel, k2: Kernel, *, normalize: bool = False, features: Features = None
     ) -> None:
         self.k1 = k1
         self.k2 = k2
         self.normalize = normalize
         self.features = features
 
-    @property
-    def parts(self) -> tuple[Kernel, ...]:
-        return self.k1, self.k2
-
 
 class SumKernel(_Pair):
-    """`k1 + k2`."""
+    """`k1 + k2`. Its parts' parameters are `k1__NAME` and `k2__NAME`."""
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         return np.add(values[0], values[1], out=values[0])
 
 
 class ProductKernel(_Pair):
-    """`k1 * k2`."""
+    """`k1 * k2`. Its parts' parameters are `k1__NAME` and `k2__NAME`."""
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         return np.multiply(values[0], values[1], out=values[0])
@@ -74,16 +66,12 @@ class ScaledKernel(_Combined):
     """`factor * kernel`."""
 
     def __init__(
-        self, kernel: Kernel, factor: float, *, normalize: bool = False, features: Any = None
+        self, kernel: Kernel, factor: float, *, normalize: bool = False, features: Features = None
     ) -> None:
         self.kernel = kernel
         self.factor = factor
         self.normalize = normalize
         self.features = features
-
-    @property
-    def parts(self) -> tuple[Kernel, ...]:
-        return (self.kernel,)
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         check_number("factor", self.factor, at_least=0)

@@ -1,6 +1,7 @@
 """Examples in the form that a kernel computes on."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,14 @@ def join_rows(pieces: list[Rows]) -> Rows:
     return np.concatenate(pieces)
 
 
+def same_settings(first: list, second: list) -> bool:
+    """Large parameters, such as a word space, are the same only if they are one object."""
+    return len(first) == len(second) and all(
+        a is b or (isinstance(a, Real | str) and isinstance(b, Real | str) and a == b)
+        for a, b in zip(first, second, strict=True)
+    )
+
+
 @dataclass
 class Block:
     """Neighbouring examples, few enough that two blocks can be compared within the CPU's cache."""
@@ -60,6 +69,12 @@ class Prepared:
 
     def __init__(self, rows: Rows) -> None:
         self.pieces: list[Block | Rows] = [rows]
+        self._settings: list = []  # of the kernel that made the blocks
+
+    def index_for(self, settings: list) -> None:
+        """Drop the blocks, unless a kernel with these settings made them."""
+        if not same_settings(settings, self._settings):
+            self.pieces, self._settings = self._rows_by_piece(), settings
 
     def _rows_by_piece(self) -> list[Rows]:
         return [piece.rows if isinstance(piece, Block) else piece for piece in self.pieces]
@@ -76,4 +91,6 @@ class Prepared:
 
     def extend(self, other: "Prepared") -> None:
         """Append examples, keeping the work already done on both sides."""
+        if other._settings:
+            self.index_for(other._settings)
         self.pieces = [*self.pieces, *other.pieces] if len(self) else list(other.pieces)

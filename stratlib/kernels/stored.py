@@ -1,30 +1,45 @@
 """A Gram matrix computed once and then read by row number."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numba import njit
 from sklearn.base import clone
 
+from stratlib.compiled import compiled
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.prepared import Rows
+from stratlib.types import Examples, Features
 
 
 class StoredKernel(Kernel):
     """K(i, j) = matrix[i, j]. Examples are row numbers, and clones share the matrix.
 
     It lets an experiment fit the same estimators many times at no further kernel cost.
+
+    Parameters
+    ----------
+    matrix : ndarray
+        A square Gram matrix.
+    normalize : bool, default=False
+        Divide by the square root of K(i, i) K(j, j).
+    features : transformer or str, optional
+        Gives the row numbers; set by `on`.
+
+    Examples
+    --------
+    >>> StoredKernel(np.array([[1.0, 0.5], [0.5, 2.0]]))([1], [0, 1])
+    array([[0.5, 2. ]])
     """
 
     def __init__(
-        self, matrix: np.ndarray, *, normalize: bool = False, features: Any = None
+        self, matrix: np.ndarray, *, normalize: bool = False, features: Features = None
     ) -> None:
         self.matrix = matrix
         self.normalize = normalize
         self.features = features
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Any) -> Self:
+    def of(cls, kernel: Kernel, X: Examples) -> Self:
         """The Gram matrix of X, in the single precision that LIBSVM works in."""
         kernel = clone(kernel)
         return cls(kernel.gram(kernel.fit_prepare(X), dtype=np.float32))
@@ -33,10 +48,13 @@ class StoredKernel(Kernel):
         features = clone(self.features, safe=False)
         return type(self)(self.matrix, normalize=self.normalize, features=features)
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: Examples) -> Rows:
+        rows = np.asarray(X)
+        return self._index(rows.reshape(len(rows)))
+
+    def _index(self, rows: Rows) -> np.ndarray:
         if self.matrix.ndim != 2 or self.matrix.shape[0] != self.matrix.shape[1]:
             raise ValueError(f"matrix must be square, got shape {self.matrix.shape}")
-        rows = np.asarray(X).reshape(len(X))
         if rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= len(self.matrix))).any():
             raise ValueError(f"examples must be row numbers from 0 to {len(self.matrix) - 1}")
         return rows.astype(np.uint64)
@@ -48,7 +66,7 @@ class StoredKernel(Kernel):
         return self.matrix[a, a].astype(float)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _look_up(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     values = np.empty((len(rows), len(columns)))
     for i, row in enumerate(rows):

@@ -1,7 +1,8 @@
-"""Classifiers and feature maps that work with any kernel."""
+"""Classifiers, regression and feature maps that work with any kernel."""
 
+from stratlib.learners.kernel_pa import KernelPA
+from stratlib.learners.linear_pa import LinearPA
 from stratlib.learners.nystroem import NystroemFeatures
-from stratlib.learners.passive_aggressive import KernelPA, LinearPA
-from stratlib.learners.svm import KernelSVC
+from stratlib.learners.svm import KernelSVC, KernelSVR
 
-__all__ = ["KernelPA", "KernelSVC", "LinearPA", "NystroemFeatures"]
+__all__ = ["KernelPA", "KernelSVC", "KernelSVR", "LinearPA", "NystroemFeatures"]

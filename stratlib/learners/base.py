@@ -1,57 +1,70 @@
 """What the learners share: one score per class against the rest, and a cost per class."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from stratlib.inputs import as_examples, check_choice, check_number, check_width
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.scores import decisions, winners
+from stratlib.types import ClassWeight, Examples, Indexable
 
 
-class Learner(ClassifierMixin, BaseEstimator):
-    """With two classes there is one score, positive for the second; otherwise one per class."""
+class OnExamples(BaseEstimator):
+    """An estimator that takes texts, trees, DataFrames and dense or sparse vectors."""
 
-    C: float
-    class_weight: Any
-    classes_: np.ndarray
+    n_features_in_: int
+    feature_names_in_: np.ndarray
 
-    def _scores(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def _new_examples(self, X: Examples) -> Indexable:
         check_is_fitted(self)
-        X = as_examples(X)
-        check_width(self, X, reset=False)
-        return decisions(self._scores(X))
+        examples = as_examples(X)
+        check_width(self, examples, reset=False)
+        return examples
 
-    def predict(self, X: Any) -> np.ndarray:
+
+class Learner(ClassifierMixin, OnExamples):
+    """With two classes there is one score, positive for the second; otherwise one per class."""
+
+    C: float
+    class_weight: ClassWeight
+    classes_: np.ndarray
+
+    def _scores(self, X: Indexable) -> np.ndarray:
+        raise NotImplementedError
+
+    def decision_function(self, X: Examples) -> np.ndarray:
+        """A score for each class or, with two classes, one that favours the second."""
+        return decisions(self._scores(self._new_examples(X)))
+
+    def predict(self, X: Examples) -> np.ndarray:
+        """The label of each example."""
         best = winners(self.decision_function(X))
         return self.classes_[best]
 
-    def _costs(self, signs: np.ndarray, positives: np.ndarray, total: Any) -> np.ndarray:
-        """C for each example and score, given how many of `total` examples were positive."""
+    def _costs(self, signs: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+        """C for each example and score, given how many examples lie on either side."""
         check_number("C", self.C)
-        positive: Any = 1.0
-        negative = 1.0
-        if isinstance(self.class_weight, dict):
+        positive, negative = np.ones(1), 1.0
+        if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():
                 check_choice("a key of class_weight", label, tuple(self.classes_.tolist()))
                 check_number(f"class_weight[{label!r}]", weight)
             positive = np.array([self.class_weight.get(c, 1.0) for c in self.classes_.tolist()])
-            if len(positive) == 2:
+            if signs.shape[1] == 1:
                 negative, positive = positive
         elif self.class_weight == "balanced":
-            positive = np.maximum(total - positives, 1) / np.maximum(positives, 1)
+            positive = np.where(negatives, negatives, 1) / np.where(positives, positives, 1)
         elif self.class_weight is not None:
             raise ValueError(
                 f"class_weight must be None, 'balanced' or a dict; got {self.class_weight!r}"
@@ -59,7 +72,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         return float(self.C) * np.where(signs > 0, positive, negative)
 
 
-class KernelMachine(Learner):
+class KernelMachine:
     """Scores are `kernel_(X, support_vectors_) @ dual_coef_.T + intercept_`."""
 
     kernel: Kernel
@@ -70,20 +83,23 @@ class KernelMachine(Learner):
     dual_coef_: np.ndarray
     intercept_: np.ndarray
 
-    def _check_kernel(self) -> None:
+    def _checked_kernel(self) -> Kernel:
         if not isinstance(self.kernel, Kernel):
             raise TypeError(f"kernel must come from stratlib.kernels, got {self.kernel!r}")
+        return self.kernel
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scores(self, X: Indexable) -> np.ndarray:
         examples = self.kernel_.prepare(X)
         sums = self.kernel_.dot(examples, self.support_vectors_, self.dual_coef_.T)
         return sums + self.intercept_
 
 
-def texts_of(X: Any) -> np.ndarray:
+def texts_of(X: Indexable) -> np.ndarray:
     """Each example's text, to show in explanations; empty where it has none."""
-    if isinstance(X, pd.DataFrame) and "text" in X:
-        X = X["text"].to_numpy(object)
-    if X.ndim > 1:
+    if isinstance(X, pd.DataFrame):
+        named = [name for name in ("text", "text_a", "text_b") if name in X]
+        X = X[named].to_numpy(object) if named else X.select_dtypes(exclude="number").to_numpy()
+    if X.dtype.kind not in "OU":
         return np.full(X.shape[0], "", dtype=object)
-    return np.array([text if isinstance(text, str) else "" for text in X], dtype=object)
+    rows = (row if isinstance(row, tuple | np.ndarray) else [row] for row in X)
+    return np.array([" | ".join(t for t in row if isinstance(t, str)) for row in rows], object)

@@ -1,46 +1,128 @@
 """Support vector machines on any kernel, solved by LIBSVM."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.svm import SVC
+from scipy import sparse
+from sklearn.base import RegressorMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from stratlib.inputs import as_examples, as_labels, check_number, check_width, classes_of
+from stratlib.inputs import (
+    as_examples,
+    as_labels,
+    as_weights,
+    check_number,
+    check_width,
+    classes_of,
+    take,
+)
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
-from stratlib.learners.base import KernelMachine, texts_of
+from stratlib.kernels.reuse import remember
+from stratlib.learners.base import KernelMachine, Learner, OnExamples, texts_of
+from stratlib.learners.libsvm import Solution, regress, round_for_libsvm, separate
+from stratlib.learners.working_set import APPROXIMATIONS, WorkingSet
 from stratlib.parallel import progress, run_jobs
 from stratlib.scores import true_signs
-
-_NEAR = 1.2
-_APPROXIMATIONS = (
-    "approximate with NystroemFeatures or KernelPA(budget=...), or put a cheap level first in a "
-    "StratifiedClassifier"
-)
+from stratlib.types import ClassWeight, Examples, Indexable, Labels
 
 
-class KernelSVC(KernelMachine):
-    """One SVM per class against the rest, on one Gram matrix.
+class _SupportVectorMachine(KernelMachine, OnExamples):
+    memory_mb: float
+    tol: float
+    _way_out = "Raise it, or approximate with NystroemFeatures and a linear model"
+
+    def _capacity(self) -> int:
+        check_number("memory_mb", self.memory_mb)
+        return int(np.sqrt(self.memory_mb * 2**20 / 8))
+
+    @property
+    def max_examples(self) -> float:
+        """How many examples `fit` accepts."""
+        return self._capacity()
+
+    def _fit(self, X: Indexable, y: np.ndarray, sample_weight: Labels | None) -> Self:
+        check_number("tol", self.tol)
+        kernel, weights = clone(self._checked_kernel()), as_weights(sample_weight, len(y))
+        weights = np.ones(len(y)) if weights is None else weights
+        rows = np.flatnonzero(weights)
+        if len(rows) > self.max_examples:
+            raise MemoryError(
+                f"the Gram matrix of {len(rows):,} examples needs {len(rows) ** 2 / 2**17:,.0f} "
+                f"MB, but memory_mb is {self.memory_mb:g}. {self._way_out}"
+            )
+        check_width(self, X, reset=True)
+        if len(rows) < len(y):
+            X, y, weights = take(X, rows), y[rows], weights[rows]
+        examples = kernel.fit_prepare(X, y)
+        solutions = self._solve(kernel, examples, y, weights)
+        coefficients = np.array([alphas for alphas, _ in solutions])
+        support = np.flatnonzero(coefficients.any(axis=0))
+        self.kernel_, self.support_ = kernel, rows[support]
+        self.support_vectors_ = examples.take(support)
+        self.support_texts_ = texts_of(take(X, support))
+        self.dual_coef_ = coefficients[:, support]
+        self.intercept_ = np.array([intercept for _, intercept in solutions])
+        return self
+
+    def _solve(
+        self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
+    ) -> list[Solution]:
+        raise NotImplementedError
+
+
+def _gram(kernel: Kernel, examples: Prepared) -> np.ndarray:
+    remember(kernel, examples, np.float32)
+    return round_for_libsvm(kernel.gram(examples))
+
+
+class KernelSVC(_SupportVectorMachine, Learner):
+    """One SVM for each class against the rest, on one Gram matrix.
 
     Parameters
     ----------
-    kernel : a kernel from `stratlib.kernels`.
-    C : the cost of a margin error.
-    class_weight : None, "balanced" or a dict by label. It multiplies C for a class's own
-        examples; "balanced" by negatives / positives (Morik et al. 1999).
-    memory_mb : the most that the Gram matrix may take. A larger problem is refused at once.
-    chunking : solve a larger problem exactly on a working set that fits `memory_mb`.
-    tol : LIBSVM's tolerance.
+    kernel : Kernel
+        From `stratlib.kernels`.
+    C : float, default=1.0
+        The cost of a margin error.
+    class_weight : "balanced" or dict by label, optional
+        It multiplies C for a class's own examples; "balanced" by negatives / positives
+        (Morik et al. 1999).
+    memory_mb : float, default=2048
+        The most that the Gram matrix may take. A larger problem is refused at once.
+    chunking : bool, default=False
+        Solve a larger problem exactly, on a working set that fits `memory_mb`.
+    tol : float, default=1e-3
+        LIBSVM's tolerance.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels or, after an indicator matrix, its columns' numbers.
+    support_ : ndarray
+        The rows of X that are support vectors.
+    dual_coef_, intercept_ : ndarray
+        For each score, the signed weight of each support vector, and the constant.
+
+    Examples
+    --------
+    >>> from stratlib.kernels import SubsetTreeKernel
+    >>> trees = ["(S (WH who) (V is))", "(S (WH where) (V is))"]
+    >>> model = KernelSVC(SubsetTreeKernel()).fit(trees, ["person", "place"])
+    >>> model.predict(["(S (WH who) (V was))"]).tolist()
+    ['person']
     """
+
+    multilabel_: bool
+    _way_out = f"Raise it, set chunking=True, {APPROXIMATIONS}"
 
     def __init__(
         self,
         kernel: Kernel,
         C: float = 1.0,
         *,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         memory_mb: float = 2048,
         chunking: bool = False,
         tol: float = 1e-3,
@@ -52,109 +134,122 @@ class KernelSVC(KernelMachine):
         self.chunking = chunking
         self.tol = tol
 
-    def _capacity(self) -> int:
-        check_number("memory_mb", self.memory_mb)
-        return int(np.sqrt(self.memory_mb * 2**20 / 8))
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     @property
     def max_examples(self) -> float:
         """How many examples `fit` accepts."""
         return np.inf if self.chunking else self._capacity()
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self._check_kernel()
-        check_number("tol", self.tol)
-        X = as_examples(X)
-        y = as_labels(y, X.shape[0])
-        if len(y) > self.max_examples:
-            raise MemoryError(
-                f"the Gram matrix of {len(y):,} examples needs {len(y) ** 2 / 2**17:,.0f} MB, but "
-                f"memory_mb is {self.memory_mb:g}. Raise it, set chunking=True, {_APPROXIMATIONS}"
-            )
-        check_width(self, X, reset=True)
-        self.classes_ = classes_of(y)
-        signs = true_signs(y, self.classes_)
-        costs = self._costs(signs, (signs > 0).sum(axis=0), len(y))
+    def fit(self, X: Examples, y: Labels, sample_weight: Labels | None = None) -> Self:
+        """Learn from a label for each example, or from a 0/1 matrix with a column for each label.
+
+        An example's weight multiplies its C.
+        """
+        X, indicators = as_examples(X), _as_indicators(y)
+        labels = as_labels(y, X.shape[0]) if indicators is None else indicators
+        check_consistent_length(X, labels)
+        self.multilabel_ = indicators is not None
+        self.classes_ = np.arange(labels.shape[1]) if self.multilabel_ else classes_of(labels)
+        return self._fit(X, labels, sample_weight)
+
+    def predict(self, X: Examples) -> np.ndarray:
+        """The label of each example or, after an indicator matrix, a row of 0 and 1."""
+        if getattr(self, "multilabel_", False):
+            return (self.decision_function(X) > 0).astype(int)
+        return super().predict(X)
+
+    def _solve(
+        self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
+    ) -> list[Solution]:
+        signs = 2.0 * y - 1 if self.multilabel_ else true_signs(y, self.classes_)
+        costs = self._costs(signs, weights @ (signs > 0), weights @ (signs < 0)) * weights[:, None]
         problems = list(zip(signs.T, costs.T, strict=True))
-        kernel = clone(self.kernel)
-        examples = kernel.fit_prepare(X, y)
-        if len(y) <= self._capacity():
-            shared = kernel.gram(examples), self.tol
-            solutions = list(run_jobs(_solve, shared, problems, "classes", where="here"))
-        else:
-            chunk = _WorkingSet(kernel, examples, self._capacity())
-            solutions = [chunk.solve(p[0], p[1], self.tol) for p in progress(problems, "classes")]
-        coefficients = np.array([alphas for alphas, _ in solutions])
-        self.kernel_ = kernel
-        self.support_ = np.flatnonzero(coefficients.any(axis=0))
-        self.support_vectors_ = examples.take(self.support_)
-        self.support_texts_ = texts_of(X)[self.support_]
-        self.dual_coef_ = coefficients[:, self.support_]
-        self.intercept_ = np.array([intercept for _, intercept in solutions])
-        return self
+        if len(y) > self._capacity():
+            chunk = WorkingSet(kernel, examples, self._capacity())
+            return [chunk.solve(own, C, self.tol) for own, C in progress(problems, "classes")]
+
+        def solve(gram: np.ndarray, problem: tuple[np.ndarray, np.ndarray]) -> Solution:
+            return separate(gram, *problem, self.tol)
+
+        return list(run_jobs(solve, _gram(kernel, examples), problems, "classes", where="here"))
 
 
-def _solve(
-    shared: tuple[np.ndarray, float], problem: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, float]:
-    """The signed α of every example, and the intercept."""
-    (gram, tol), (signs, costs) = shared, problem
-    weights = {-1: costs[signs < 0][0], 1: costs[signs > 0][0]}
-    svm = SVC(kernel="precomputed", tol=tol, class_weight=weights, cache_size=100, random_state=0)
-    with config_context(assume_finite=True):  # the kernel has checked
-        svm.fit(gram, signs.astype(int))
-    alphas = np.zeros(len(signs))
-    alphas[svm.support_] = svm.dual_coef_[0]
-    return alphas, svm.intercept_[0]
+def _as_indicators(y: Labels | None) -> np.ndarray | None:
+    """A 0/1 matrix of several labels, or None if there is one label for each example."""
+    if sparse.issparse(y):
+        y = sparse.csr_array(y).toarray()
+    cells = np.asarray(y, None if hasattr(y, "dtype") else object)
+    several = cells.ndim == 2 and cells.shape[1] > 1
+    if several and np.isin(cells, (0, 1)).all():
+        return cells.astype(int)
+    if several or any(isinstance(cell, list | tuple | set) for cell in cells.flat[:1]):
+        raise ValueError(
+            "several labels for an example go in a matrix of 0 and 1, with a column for each "
+            "label: scikit-learn's MultiLabelBinarizer makes one"
+        )
+    return None
 
 
-class _WorkingSet:
-    """As many examples as fit in memory, with their Gram matrix.
+class KernelSVR(RegressorMixin, _SupportVectorMachine):
+    """Support vector regression: errors of up to `epsilon` cost nothing.
 
-    Violators replace examples that are not support vectors. That keeps the last solution
-    feasible, so the dual objective rises each round until no example violates its margin.
+    Parameters
+    ----------
+    kernel : Kernel
+        From `stratlib.kernels`.
+    C : float, default=1.0
+        The cost of each unit of error beyond `epsilon`.
+    epsilon : float, default=0.1
+        In the units of the target.
+    memory_mb : float, default=2048
+        The most that the Gram matrix may take. A larger problem is refused at once.
+    tol : float, default=1e-3
+        LIBSVM's tolerance.
+
+    Examples
+    --------
+    >>> from stratlib.kernels import LinearKernel
+    >>> model = KernelSVR(LinearKernel(), C=10, epsilon=0).fit([[0], [1], [2]], [1, 3, 5])
+    >>> model.predict([[3]]).round(1)
+    array([7.])
     """
 
-    def __init__(self, kernel: Kernel, examples: Prepared, size: int) -> None:
-        self.kernel, self.examples = kernel, examples
-        self.rows = np.random.default_rng(0).permutation(len(examples))[: max(size, 2)]
-        self.gram = kernel.gram(examples.take(self.rows))
+    def __init__(
+        self,
+        kernel: Kernel,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        *,
+        memory_mb: float = 2048,
+        tol: float = 1e-3,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.epsilon = epsilon
+        self.memory_mb = memory_mb
+        self.tol = tol
 
-    def _replace(self, places: np.ndarray, rows: np.ndarray) -> None:
-        self.rows[places] = rows
-        arrivals, members = self.examples.take(rows), self.examples.take(self.rows)
-        for new, columns, values in self.kernel.tiles(arrivals, members):
-            self.gram[places[new], columns] = values
-            self.gram[columns, places[new]] = values.T
+    def fit(self, X: Examples, y: Labels, sample_weight: Labels | None = None) -> Self:
+        """Learn from a number for each example. An example's weight multiplies its C."""
+        check_number("C", self.C)
+        check_number("epsilon", self.epsilon, at_least=0)
+        targets = column_or_1d(y, warn=True)
+        X, targets = (
+            as_examples(X),
+            check_array(targets, ensure_2d=False, dtype=float, input_name="y"),
+        )
+        check_consistent_length(X, targets)
+        return self._fit(X, targets, sample_weight)
 
-    def solve(self, signs: np.ndarray, costs: np.ndarray, tol: float) -> tuple[np.ndarray, float]:
-        for sign in (-1, 1):
-            if sign not in signs[self.rows]:
-                self._replace(np.array([0]), np.flatnonzero(signs == sign)[:1])
-        margins = np.full(len(signs), np.inf)
-        while True:
-            alphas, intercept = _solve((self.gram, tol), (signs[self.rows], costs[self.rows]))
-            margins[self.rows] = signs[self.rows] * (self.gram @ alphas + intercept)
-            support = self.examples.take(self.rows[alphas != 0])
-            others = np.setdiff1d(np.arange(len(signs)), self.rows)
-            # Examples last seen far from the margin are scored again only if the rest all pass.
-            near = margins[others] < _NEAR
-            for rows in (others[near], others[~near]):
-                scores = self.kernel.dot(
-                    self.examples.take(rows), support, alphas[alphas != 0, None]
-                )
-                margins[rows] = signs[rows] * (scores[:, 0] + intercept)
-                outside = rows[margins[rows] < 1 - tol]
-                if len(outside):
-                    break
-            if not len(outside):
-                return np.bincount(self.rows, alphas, len(signs)), intercept
-            free = np.flatnonzero(alphas == 0)
-            if not len(free):
-                needed = (len(self.rows) + len(outside)) ** 2 / 2**17
-                raise MemoryError(
-                    f"the support vectors alone fill memory_mb; about {needed:,.1f} MB would hold "
-                    f"them. Raise it, {_APPROXIMATIONS}"
-                )
-            worst = outside[np.argsort(margins[outside])][: len(free)]
-            self._replace(free[np.argsort(-margins[self.rows[free]])][: len(worst)], worst)
+    def predict(self, X: Examples) -> np.ndarray:
+        """The number for each example."""
+        return self._scores(self._new_examples(X))[:, 0]
+
+    def _solve(
+        self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
+    ) -> list[Solution]:
+        return [regress(_gram(kernel, examples), y, self.C * weights, self.epsilon, self.tol)]

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,45 +10,91 @@ from stratlib import __version__
 from stratlib.files import atomic
 from stratlib.storage.reading import Reader
 from stratlib.storage.writing import Writer
+from stratlib.types import Classifier
 
-FORMAT = 1
+FORMAT = 2
+
+type Model = Callable | Classifier
 
 
-def save(model: Any, path: str | Path) -> None:
-    """Write all that prediction and `partial_fit` need, word vectors included.
+def save(model: object, path: str | Path) -> None:
+    """Write all that prediction, `move_to` and `partial_fit` need, word vectors included.
 
-    It takes stratlib's estimators, pipelines, and scikit-learn's linear classifiers and
-    vectorisers. Any other part is refused by name, and an earlier file stays as it was.
+    Parameters
+    ----------
+    model : estimator
+        Made of stratlib's estimators and the commoner ones of scikit-learn. Any other part is
+        refused by name, except inside `Pretrained`: that is left out, and given again to `load`.
+    path : str or Path
+        If saving fails, an earlier file stays as it was.
+
+    Examples
+    --------
+    >>> save(cascade, "model.stratlib")  # doctest: +SKIP
     """
     writer = Writer()
     description = writer.write(model, type(model).__name__)
-    header = {"format": FORMAT, "stratlib": __version__, "spaces": writer.spaces}
+    header = {"format": FORMAT, "stratlib": __version__, "left_out": list(writer.left_out.values())}
+    content = header | {"spaces": writer.spaces, "model": description}
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A bare ZipInfo has a fixed date, so that the same model gives the same bytes.
-        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header | {"model": description}))
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(content))
         for number, array in enumerate(writer.arrays):
             archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), array.tobytes())
 
 
-def load(path: str | Path) -> Any:
-    """Read a saved model. It warns if a parser or an encoder is not the version that it knew."""
+def load(path: str | Path, pretrained: Model | Mapping[str, Model] | None = None) -> Any:
+    """Read a saved model. It warns if a parser or an encoder is not the version that it knew.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that any version of `save` wrote.
+    pretrained : callable or classifier, or a dict of them by level's name, optional
+        What `save` left out of a `Pretrained` level.
+
+    Examples
+    --------
+    >>> cascade = load("model.stratlib", pretrained=ask_the_large_model)  # doctest: +SKIP
+    """
     with open(path, "rb") as file:
         try:
             archive = zipfile.ZipFile(file)
-            entries = archive.infolist()
-            # Nothing is compressed and nothing is read twice, so memory follows the file's size.
-            if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
-                raise ValueError("it has compressed entries")
-            if sum(max(e.file_size, e.compress_size) for e in entries) > Path(path).stat().st_size:
-                raise ValueError("its entries are larger than the file")
+            _check_entries(archive, Path(path).stat().st_size)
             content = json.loads(archive.read("model.json"))
-            if content["format"] == FORMAT:
-                return Reader(archive, content["spaces"]).read(content["model"])
-            newer = f"format {content['format']:d}, from stratlib {content['stratlib']:.20}"
+            needed = content.get("left_out", [])
+            given = _by_name(pretrained, needed)
+            if content["format"] not in range(1, FORMAT + 1):
+                problem = (
+                    f"has format {content['format']:d}, from stratlib {content['stratlib']:.20}; "
+                    f"this version reads up to format {FORMAT}: upgrade stratlib"
+                )
+            elif set(given) != set(needed):
+                problem = (
+                    f"was saved without the models of the Pretrained levels {needed}, and was "
+                    f"given {list(given)}: use load(path, pretrained={{level's name: function}})"
+                )
+            else:
+                return Reader(archive, content, given).read(content["model"])
         except (ImportError, Warning):
             raise
         except Exception as error:  # damage can surface in zipfile, json, numpy or a constructor
             raise ValueError(
                 f"{path} is damaged, or is not a stratlib model: {str(error)[:200]}"
             ) from error
-    raise ValueError(f"{path} has {newer}; this version reads format {FORMAT}: upgrade stratlib")
+    raise ValueError(f"{path} {problem}")
+
+
+def _check_entries(archive: zipfile.ZipFile, size: int) -> None:
+    """Nothing is compressed and nothing is read twice, so memory follows the file's size."""
+    entries = archive.infolist()
+    if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
+        raise ValueError("it has compressed entries")
+    if sum(max(entry.file_size, entry.compress_size) for entry in entries) > size:
+        raise ValueError("its entries are larger than the file")
+
+
+def _by_name(pretrained: object, needed: list[str]) -> Mapping[str, object]:
+    if pretrained is None or isinstance(pretrained, Mapping):
+        return pretrained or {}
+    return {needed[0] if needed else "a model": pretrained}

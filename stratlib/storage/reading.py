@@ -1,8 +1,7 @@
-"""A model from its description, checked wherever compiled code would trust it."""
+"""A model from its description."""
 
 import inspect
-import warnings
-from importlib import metadata
+from collections.abc import Mapping
 from typing import Any
 from zipfile import ZipFile
 
@@ -11,7 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from stratlib.kernels.prepared import Prepared
-from stratlib.storage.listed import FIXED_PARAMETERS, listed_classes, may_set
+from stratlib.storage.listed import FIXED_PARAMETERS, listed_classes, listed_fields
+from stratlib.storage.migration import from_format_1
+from stratlib.storage.restoring import compare_versions, restore
 from stratlib.text.word_space import as_space
 from stratlib.tree import Tree
 
@@ -19,12 +20,12 @@ from stratlib.tree import Tree
 class Reader:
     """The inverse of `Writer`."""
 
-    def __init__(self, archive: ZipFile, spaces: dict[str, dict]) -> None:
-        self._archive = archive
+    def __init__(self, archive: ZipFile, content: dict, given: Mapping[str, object]) -> None:
+        self._archive, self._format, self._given = archive, content["format"], given
         self._unread = {entry.filename: entry for entry in archive.infolist()}
         self._estimators: list[tuple[Any, int]] = []  # each with how many it unfolds to
         self._unfolded = 0
-        self._spaces = {key: self._space(**space) for key, space in spaces.items()}
+        self._spaces = {key: self._space(**space) for key, space in content["spaces"].items()}
 
     def read(self, value: Any) -> Any:
         match value:
@@ -59,6 +60,8 @@ class Reader:
                 return _sparse(kind, shape, *self.read(parts))
             case {"type": "space", "key": key}:
                 return self._spaces[key]
+            case {"type": "left_out", "name": name}:
+                return self._given[name]
             case {"type": "same", "as": number}:
                 estimator, size = self._estimators[number]
                 self._unfolded += size
@@ -77,18 +80,19 @@ class Reader:
 
     def _estimator(self, kind: type, description: dict) -> Any:
         before, self._unfolded = self._unfolded, self._unfolded + 1
-        # A release of scikit-learn may drop a parameter; what was learnt stays valid.
-        accepted = inspect.signature(kind).parameters
-        parameters = description["parameters"] | FIXED_PARAMETERS
-        estimator = kind(**{n: self.read(v) for n, v in parameters.items() if n in accepted})
-        for name, value in description["state"].items():
-            if name in accepted or not may_set(kind, name):
-                raise ValueError(f"it would replace {kind.__name__}.{name}")
-            setattr(estimator, name, self.read(value))
-        if hasattr(estimator, "support_vectors_"):
-            _check_support(estimator)
+        parameters = {name: self.read(value) for name, value in description["parameters"].items()}
+        fields = {name: self.read(value) for name, value in description["state"].items()}
+        if self._format == 1:
+            from_format_1(kind.__name__, parameters, fields)
+        # A release of scikit-learn may drop a parameter or a field; what was learnt stays valid.
+        accepted, parameters = inspect.signature(kind).parameters, parameters | FIXED_PARAMETERS
+        estimator = kind(**{name: parameters[name] for name in parameters.keys() & accepted})
+        for name in listed_fields()[kind]:
+            if name in fields:
+                setattr(estimator, name, fields[name])
+        restore(estimator)
         if "version" in description:
-            _compare_versions(estimator, description["version"])
+            compare_versions(estimator, description["version"])
         self._estimators.append((estimator, self._unfolded - before))
         return estimator
 
@@ -107,26 +111,3 @@ def _random_state(state: tuple) -> np.random.RandomState:
     random = np.random.RandomState(0)
     random.set_state(state)
     return random
-
-
-def _check_support(machine: Any) -> None:
-    shape = (len(machine.support_vectors_),)
-    norms = getattr(machine, "support_norms_", machine.support_)
-    if {machine.dual_coef_.shape[1:], machine.support_.shape, norms.shape} != {shape}:
-        raise ValueError("its support vectors and their weights do not match")
-
-
-def _compare_versions(transformer: Any, saved: str) -> None:
-    """Only spaCy names its model without loading it, and reading a file must start no download."""
-    library, _, model = saved.partition(",")
-    library = library.split()[0]
-    try:
-        if getattr(transformer, "parser", None) == "spacy":
-            found = transformer.version()
-        else:
-            found = f"{library} {metadata.version(library)},{model}"
-    except (ImportError, OSError) as error:
-        warnings.warn(f"the model was trained with {saved}, but: {error}", stacklevel=1)
-        return
-    if found != saved:
-        warnings.warn(f"the model was trained with {saved}, and here has {found}", stacklevel=1)

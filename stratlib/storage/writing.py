@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from stratlib.cascade import Pretrained, StratifiedClassifier
+from stratlib.cascade.level import named_levels
 from stratlib.files import content_key
 from stratlib.kernels.prepared import Prepared
-from stratlib.storage.listed import FIXED_PARAMETERS, fitted_state, listed_classes, parameters_of
+from stratlib.storage.listed import FIXED_PARAMETERS, fields_of, listed_classes, parameters_of
 from stratlib.tree import Tree
 
 _PLAIN = (type(None), bool, int, float, str)
@@ -23,6 +25,8 @@ class Writer:
     def __init__(self) -> None:
         self.arrays: list[np.ndarray] = []
         self.spaces: dict[str, dict] = {}
+        self.left_out: dict[int, str] = {}  # a name for each model that `load` must be given
+        self._level_names: dict[int, str] = {}
         self._space_keys: dict[int, str] = {}
         self._estimators: dict[int, int] = {}
 
@@ -31,6 +35,8 @@ class Writer:
         match value:
             case _ if type(value) in _PLAIN:
                 return value
+            case _ if id(value) in self.left_out:
+                return {"type": "left_out", "name": self.left_out[id(value)]}
             case np.bool_() | np.integer() | np.floating() | np.str_():
                 return value.item()
             case Path():
@@ -53,6 +59,8 @@ class Writer:
                 return {"type": "objects", "shape": value.shape, "items": items}
             case np.ndarray() if value.dtype.kind in "biufSU":
                 return self._array(value)
+            case pd.Series() | pd.Index():
+                return self.write(value.to_numpy(), place)
             case pd.DataFrame():
                 columns = {name: column.to_numpy() for name, column in value.items()}
                 return {"type": "frame", "parts": self._items([columns, list(value.index)], place)}
@@ -74,7 +82,8 @@ class Writer:
         name = getattr(value, "__name__", type(value).__name__)
         raise TypeError(
             f"cannot save {name}, at {place}. A model file holds plain data and these classes: "
-            + ", ".join(sorted(listed_classes()))
+            + ", ".join(sorted(name for name in listed_classes() if not name.startswith("_")))
+            + ". Any other fitted classifier can be a level as Pretrained(classifier)"
         )
 
     def _items(self, items: Iterable, place: str) -> list:
@@ -103,13 +112,27 @@ class Writer:
         if id(estimator) in self._estimators:
             return {"type": "same", "as": self._estimators[id(estimator)]}
         parameters = parameters_of(estimator)
+        if isinstance(estimator, StratifiedClassifier):
+            levels = named_levels(estimator.levels)
+            self._level_names |= {id(level.estimator): level.name for level in levels}
+        if isinstance(estimator, Pretrained):
+            parameters["store"] = None
+            self._leave_out_code(estimator, place)
         for name, value in FIXED_PARAMETERS.items():
             if parameters.get(name, value) != value:
                 raise TypeError(f"cannot save {place} unless its {name} is {value!r}")
         description: dict[str, Any] = {"type": "estimator", "class": type(estimator).__name__}
-        for part, values in [("parameters", parameters), ("state", fitted_state(estimator))]:
+        for part, values in [("parameters", parameters), ("state", fields_of(estimator))]:
             description[part] = {n: self.write(v, f"{place}.{n}") for n, v in values.items()}
-        if hasattr(estimator, "version"):
+        if hasattr(type(estimator), "version"):
             description["version"] = estimator.version()
         self._estimators[id(estimator)] = len(self._estimators)
         return description
+
+    def _leave_out_code(self, level: Pretrained, place: str) -> None:
+        try:
+            Writer().write(level.model, place)
+        except TypeError:
+            name = self._level_names.get(id(level), "model")
+            name = place if name in self.left_out.values() else name
+            self.left_out.setdefault(id(level.model), name)

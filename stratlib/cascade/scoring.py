@@ -1,0 +1,68 @@
+"""The score that a tolerance is measured in."""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer
+
+from stratlib.cascade.folds import Sample
+from stratlib.ranking import mean_average_precision, mean_reciprocal_rank
+from stratlib.relation_score import RelationF1
+from stratlib.scores import decisions, true_signs, winners
+
+type Scoring = str | Callable | None
+# (the scores of every example, the examples that count) -> a score, higher for better
+type Metric = Callable[[np.ndarray, np.ndarray], float]
+
+_RANKINGS = {"map": mean_average_precision, "mrr": mean_reciprocal_rank}
+
+
+class _Answers(ClassifierMixin, BaseEstimator):
+    """Stored scores in the shape of a classifier, for a scorer to call. X is row numbers."""
+
+    def __init__(self, scores: np.ndarray, classes: np.ndarray) -> None:
+        self.scores, self.classes, self.classes_ = scores, classes, classes
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return decisions(self.scores[X])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes[winners(self.scores[X])]
+
+
+def metric_on(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scoring) -> Metric:
+    """The metric for scores of these rows. A wrong `scoring` fails here, before any training."""
+    try:
+        metric = _metric(sample, rows, classes, scoring)
+        float(metric(true_signs(sample.y[rows], classes), np.arange(len(rows))))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"scoring={scoring!r} cannot score this cascade. Give a scorer's name or "
+            f"make_scorer(metric), on labels or decision values but not probabilities: {error}"
+        ) from error
+    return metric
+
+
+def _metric(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scoring) -> Metric:
+    truth = np.searchsorted(classes, sample.y[rows])
+    weights = None if sample.weights is None else sample.weights[rows]
+    if scoring in (None, "accuracy"):
+        each = np.ones(len(rows)) if weights is None else weights
+        return lambda scores, kept: np.average((winners(scores) == truth)[kept], weights=each[kept])
+    if scoring == "relation_f1":
+        f1 = RelationF1(classes)
+        return lambda scores, kept: f1(truth[kept], winners(scores)[kept])
+    if isinstance(scoring, str) and scoring in _RANKINGS:
+        if sample.groups is None or len(classes) != 2:
+            raise ValueError("a ranking needs two classes, and groups= in fit")
+        ranking, groups = _RANKINGS[scoring], sample.groups[rows]
+        return lambda scores, kept: ranking(truth[kept], decisions(scores)[kept], groups[kept])
+    scorer = get_scorer(scoring)
+    classes = np.array(classes.tolist())  # scorers sort labels, which is slow on Python's strings
+
+    def score(scores: np.ndarray, kept: np.ndarray) -> float:
+        settings = {} if weights is None else {"sample_weight": weights[kept]}
+        return scorer(_Answers(scores, classes), kept, classes[truth[kept]], **settings)
+
+    return score

@@ -1,0 +1,63 @@
+"""Calling LIBSVM on a Gram matrix, so that it always ends and Ctrl-C is heard."""
+
+import threading
+from concurrent.futures import Future
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import SVC, SVR
+
+MAX_STEPS = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
+
+type Solution = tuple[np.ndarray, float]  # the signed α of every example, and the intercept
+
+
+def round_for_libsvm(gram: np.ndarray) -> np.ndarray:
+    """Round to single precision, in place.
+
+    LIBSVM keeps the matrix in single precision and its diagonal in double. Where two examples
+    differ by less than that rounding, it would step back and forth between them for ever.
+    """
+    for start in range(0, len(gram), 64):
+        with np.errstate(over="ignore"):
+            rounded = gram[start : start + 64].astype(np.float32)
+        if not np.isfinite(rounded).all():
+            raise OverflowError("kernel values above 1e38 are too large to fit: set normalize=True")
+        gram[start : start + 64] = rounded
+    return gram
+
+
+def separate(gram: np.ndarray, signs: np.ndarray, costs: np.ndarray, tol: float) -> Solution:
+    """The SVM between the examples of sign +1 and -1, each with its own C."""
+    if len(np.unique(signs)) == 1:
+        return np.zeros(len(signs)), signs[0]
+    return _solve(SVC(tol=tol, random_state=0), gram, signs.astype(int), costs)
+
+
+def regress(
+    gram: np.ndarray, targets: np.ndarray, costs: np.ndarray, epsilon: float, tol: float
+) -> Solution:
+    return _solve(SVR(epsilon=epsilon, tol=tol), gram, targets, costs)
+
+
+def _solve(svm: SVC | SVR, gram: np.ndarray, y: np.ndarray, costs: np.ndarray) -> Solution:
+    svm.set_params(kernel="precomputed", cache_size=100, max_iter=MAX_STEPS)
+    done: Future = Future()
+
+    def fit() -> None:
+        try:
+            with config_context(assume_finite=True):  # the kernel has checked
+                done.set_result(svm.fit(gram, y, np.ascontiguousarray(costs)))
+        except Exception as error:
+            done.set_exception(error)
+
+    # Python hears Ctrl-C only between its own steps, and so while it waits for another thread.
+    threading.Thread(target=fit, daemon=True).start()
+    if done.result().fit_status_:
+        raise RuntimeError(
+            f"the SVM has not converged in {MAX_STEPS:,} steps: lower C, or scale the kernel's "
+            "values down to about 1, as normalize=True does"
+        )
+    alphas = np.zeros(len(y))
+    alphas[svm.support_] = svm.dual_coef_[0]
+    return alphas, svm.intercept_[0]

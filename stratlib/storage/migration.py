@@ -1,0 +1,38 @@
+"""The parts of a file of format 1 in the terms of format 2, with the same scores."""
+
+from typing import Any
+
+import numpy as np
+
+from stratlib.cascade.level import Trained
+
+
+def from_format_1(name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
+    """Change the parameters and fields of a part in place. The caller drops unlisted fields."""
+    if name in ("LinearPA", "KernelPA"):
+        parameters["average"] = False
+    if name == "LinearPA" and "coef_" in fields:
+        weights = np.ascontiguousarray(fields["coef_"].T)
+        fields.update(weights_=weights, lag_=np.zeros_like(weights), width_=len(weights))
+    if name == "KernelPA" and "dual_coef_" in fields:
+        fields.update(alphas_=fields["dual_coef_"], lag_=np.zeros_like(fields["dual_coef_"]))
+    if name == "SentenceEmbeddings":
+        parameters["prompt"] = ""
+    if name == "StratifiedClassifier" and "levels_" in fields:
+        _cascade(parameters, fields)
+
+
+def _cascade(parameters: dict[str, Any], fields: dict[str, Any]) -> None:
+    chains = list(zip(*fields["levels_"], strict=True))
+    fields["trained_"] = [[Trained(model) for model in chain] for chain in chains]
+    fields["gate_"] = "per_class" if len(chains) > 1 else "gap"
+    fields["seen_"] = getattr(chains[0][0], "seen_", 0)
+    if "versions_" in fields:
+        fields["versions_"] = {
+            (level, share): [Trained(model) for model in models]
+            for level, share, models in fields["versions_"]
+        }
+    elif np.isinf(fields["margins_"]).any():
+        # A level with an infinite margin ran and passed everything on, where now it is skipped.
+        fields["margins_"] = np.nan_to_num(fields["margins_"])
+        parameters["margins"] = fields["margins_"].tolist()
