@@ -71,6 +71,7 @@ class Words(NamedTuple):
     start: np.ndarray  # by group
     row: np.ndarray  # in the word space
     place: np.ndarray  # by node: its place among the words of its group
+    units: np.ndarray  # their vectors at unit length, which the kernel adds
 
 
 class Forest(NamedTuple):
@@ -121,7 +122,8 @@ def plant(nodes: Nodes, by_production: bool, apart: bool) -> Forest:
     slot, slots = _assign_slots(order, group, child_start, child, group_count)
     uses = _uses(nodes, found, order, group, node_start)
     cells = _cells(node_start, child_start, child)
-    edges, words = _edges(cells, group, node_start), Words(word_start, word_row, place)
+    edges = _edges(cells, group, node_start)
+    words = Words(word_start, word_row, place, np.empty((0, 0), np.float32))
     return Forest(
         groups, node_start, group, order, child_start, child, slot, slots, uses, cells, edges, words
     )

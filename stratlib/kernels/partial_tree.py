@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from stratlib.inputs import check_number
-from stratlib.kernels.cosines import NO_COSINES, Cosines, cosines_in_parts, lengths
+from stratlib.kernels.cosines import NO_COSINES, Cosines, cosines_in_parts, lengths, with_unit_vectors
 from stratlib.kernels.forest import Edges, Forest, Nodes
 from stratlib.kernels.hashing import hash_text
 from stratlib.kernels.tree import TreeKernel
@@ -130,9 +130,11 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
 
     def _add_deltas(self, a: Forest, b: Forest, sums: Sums) -> None:
         chains = self._chains(b)
-        threshold = -1.0 if self.threshold is None else float(self.threshold)
-        for nodes, cosines in cosines_in_parts(a, b, sums.match, self.space.vectors, threshold):
+        for nodes, cosines in cosines_in_parts(a, b, sums.match, self.threshold):
             _add_deltas(a, b, sums, chains, nodes, cosines)
+
+    def _plant(self, nodes: Nodes, apart: bool) -> Forest:
+        return with_unit_vectors(super()._plant(nodes, apart), self.space.vectors)
 
     def _mark_words(self, nodes: Nodes, labels: list[str], which: np.ndarray) -> Nodes:
         kinds = np.fromiter(map(_word_kind, labels), np.int64, len(labels))[which]

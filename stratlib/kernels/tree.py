@@ -45,6 +45,9 @@ class TreeKernel(Kernel):
         """The nodes as the kernel compares them. Node i has the label `labels[which[i]]`."""
         return nodes
 
+    def _plant(self, nodes: Nodes, apart: bool) -> Forest:
+        return plant(nodes, self._by_production, apart)
+
     def _rows(self, X: Examples) -> Rows:
         self._check_parameters()
         trees = as_objects(X, "trees")
@@ -74,7 +77,7 @@ class TreeKernel(Kernel):
         owner, position = np.arange(len(rows)).repeat(sizes), np.arange(len(arity))
         nodes = Nodes(hashes, hashes, np.full(len(arity), -1), arity, owner, position)
         nodes = self._mark_words(nodes, list(numbers), which)
-        return _Trees(len(rows), nodes, plant(nodes, self._by_production, False))
+        return _Trees(len(rows), nodes, self._plant(nodes, apart=False))
 
     def _sum(
         self, a: Forest, b: Forest, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
@@ -91,7 +94,7 @@ class TreeKernel(Kernel):
         return self._sum(a.forest, b.forest, rows, columns, (a.size, b.size))
 
     def _self_values(self, a: _Trees) -> np.ndarray:
-        apart = a.forest if a.size == 1 else plant(a.nodes, self._by_production, True)
+        apart = a.forest if a.size == 1 else self._plant(a.nodes, apart=True)
         rows = apart.uses.tree
         return self._sum(apart, apart, rows, np.zeros_like(rows), (a.size, 1))[:, 0]
 
