@@ -1,4 +1,4 @@
-"""Running independent jobs on threads or a cluster, with a progress bar once they take long."""
+"""Running independent jobs on several cores or a cluster, with a progress bar if they take long."""
 
 import os
 import shutil
@@ -6,17 +6,23 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from multiprocessing import current_process
+from queue import SimpleQueue
+from typing import Literal
 
 import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from stratlib.processes import with_workers
+
 _ATTEMPTS = 5
+_JOBS_FOR_A_PROCESS = 8  # fewer would be done before it had started
+_MOST_PROCESSES = 15  # each takes about 400 MB
 _THREAD_NAME = "stratlib-job"
 _limiting = threading.Lock()
 
@@ -45,10 +51,10 @@ def single_threaded_blas() -> Iterator[None]:
         _limiting.release()
 
 
-class _Shared:
+class _Shared[Shared]:
     """A large input common to all jobs."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Shared) -> None:
         self.value = value
 
     def __sizeof__(self) -> int:
@@ -70,52 +76,86 @@ _cores = cache(joblib.cpu_count)
 _blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
 
 
-def _apply(function: Callable, shared: _Shared, job: Any) -> Any:
+def thread_count() -> int:
+    """How many cores to use: `STRATLIB_THREADS`, or all."""
+    wanted = os.environ.get("STRATLIB_THREADS") or str(_cores())
+    if not wanted.strip().isdecimal() or not int(wanted):
+        raise ValueError(f"STRATLIB_THREADS must be a whole number above 0, got {wanted!r}")
+    return int(wanted)
+
+
+def _apply[Shared, Job, Result](
+    function: Callable[[Shared, Job], Result], shared: _Shared[Shared], job: Job
+) -> Result:
     return function(shared.value, job)
 
 
-def run_jobs(
-    function: Callable[[Any, Any], Any],
-    shared: Any,
-    jobs: Sequence,
+def run_jobs[Shared, Job, Result](
+    function: Callable[[Shared, Job], Result],
+    shared: Shared,
+    jobs: Sequence[Job],
     label: str,
-    where: str = "anywhere",
-) -> Iterator:
-    """Yield `function(shared, job)` for each job, in order.
+    where: Literal["anywhere", "here", "cluster", "processes"] = "anywhere",
+) -> Iterator[Result]:
+    """Yield `function(shared, job)` for each job, in order unless `where` is "processes".
 
     Under `joblib.parallel_config(backend="dask")` the jobs go to the cluster, and `shared`
-    travels once to each worker. Otherwise they run on threads. `where="here"` keeps them on
-    this machine's threads; `where="cluster"` is for work that holds the GIL, which without a
-    cluster runs one job after another.
+    travels once to each worker. Without a cluster, `where` decides:
+
+    - "anywhere": on threads. So does "here", which never uses a cluster.
+    - "cluster": one after another, for work that has threads of its own.
+    - "processes": in this process and, if there are many, in others; for work that holds the GIL.
     """
-    results: Iterator = (function(shared, job) for job in jobs)
-    if len(jobs) > 1 and not _nested():
-        threads = int(os.environ.get("STRATLIB_THREADS") or _cores())
-        if where != "here" and "Dask" in type(get_active_backend()[0]).__name__:
-            results = _on_cluster(function, shared, jobs)
-        elif where != "cluster" and threads > 1:
-            results = _on_threads(function, shared, jobs, threads)
-        results = iter(progress(results, label, len(jobs)))
-    return results
+    results: Iterator[Result] = (function(shared, job) for job in jobs)
+    if len(jobs) < 2 or _nested():
+        return results
+    threads = thread_count()
+    workers = min(threads - 1, len(jobs) // _JOBS_FOR_A_PROCESS, _MOST_PROCESSES)
+    if where != "here" and "Dask" in type(get_active_backend()[0]).__name__:
+        results = _on_cluster(function, shared, jobs)
+    elif where in ("anywhere", "here") and threads > 1:
+        results = _on_threads(function, shared, jobs, threads)
+    elif where == "processes" and workers and not current_process().daemon:
+        results = with_workers(function, shared, jobs, workers)
+    return iter(progress(results, label, len(jobs)))
 
 
-def _on_threads(function: Callable, shared: Any, jobs: Sequence, threads: int) -> Iterator:
-    """Only a few jobs run ahead of the reader, which bounds memory and lets Ctrl-C end them."""
-    pool = ThreadPoolExecutor(threads, _THREAD_NAME)
+def _on_threads(function: Callable, shared: object, jobs: Sequence, threads: int) -> Iterator:
+    """Only a few jobs run ahead of the reader, which bounds memory and lets Ctrl-C end them.
+
+    The threads are daemons, unlike a ThreadPoolExecutor's, so that a script can end while one is
+    still inside LIBSVM.
+    """
+    queue: SimpleQueue[tuple[Future, object] | None] = SimpleQueue()
     waiting: deque[Future] = deque()
+
+    def work() -> None:
+        for future, job in iter(queue.get, None):
+            try:
+                if future.set_running_or_notify_cancel():
+                    future.set_result(function(shared, job))
+            except BaseException as error:
+                future.set_exception(error)
+
     with single_threaded_blas():
         try:
+            for _ in range(min(threads, len(jobs))):
+                threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
             for job in jobs:
-                waiting.append(pool.submit(function, shared, job))
+                waiting.append(Future())
+                queue.put((waiting[-1], job))
                 if len(waiting) > 4 * threads:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for future in waiting:
+                future.cancel()
+            for _ in range(threads):
+                queue.put(None)
 
 
-def _on_cluster(function: Callable, shared: Any, jobs: Sequence) -> Iterator:
+def _on_cluster(function: Callable, shared: object, jobs: Sequence) -> Iterator:
     done = 0
     for attempts_left in reversed(range(_ATTEMPTS)):
         wrapped = _Shared(shared)

@@ -1,6 +1,8 @@
 """Threads, interrupts, and a real Dask cluster with worker processes."""
 
 import os
+import subprocess
+import sys
 import threading
 import time
 from itertools import count
@@ -14,11 +16,12 @@ from jupyter_client.manager import start_new_kernel
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
-from stratlib import KernelSVC
+from stratlib import KernelSVC, processes
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
 from stratlib.parallel import progress, run_jobs
-from stratlib.text import DependencyTrees, trees
+from stratlib.text import DependencyTrees, parse_batches
+from stratlib.text.spacy_parser import SpacyParser
 
 
 def threads_used():
@@ -36,6 +39,64 @@ def test_no_threads_start_inside_another_parallel_loop(backend, monkeypatch):
     assert list(run_jobs(lambda *_: threads_used(), None, range(2), "")) == [1, 1]
     pool = joblib.Parallel(2, backend=backend)
     assert pool(joblib.delayed(threads_used)() for _ in range(2)) == [1, 1]
+
+
+def test_a_wrong_thread_count_is_named(monkeypatch):
+    monkeypatch.setenv("STRATLIB_THREADS", "all")
+    with pytest.raises(ValueError, match="STRATLIB_THREADS.*'all'"):
+        threads_used()
+
+
+def test_a_script_ends_though_a_thread_is_still_at_work():
+    script = """if True:
+        import threading
+        from stratlib.parallel import run_jobs
+        started = threading.Event()
+        def job(_, number):
+            if number:
+                started.set()
+                threading.Event().wait()
+            started.wait()
+            raise KeyboardInterrupt
+        list(run_jobs(job, None, range(2), ""))"""
+    two = os.environ | {"STRATLIB_THREADS": "2"}
+    ended = subprocess.run([sys.executable, "-c", script], env=two, capture_output=True, timeout=60)
+    assert b"KeyboardInterrupt" in ended.stderr
+
+
+@pytest.mark.parametrize("fate", ["fails", "is killed", "works"])
+def test_each_job_is_done_once_whatever_becomes_of_a_worker(fate, monkeypatch, tmp_path):
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    caller = os.getpid()
+
+    def job(reached, number):
+        if os.getpid() != caller:
+            if number or fate != "works":
+                reached.touch()
+            if fate == "is killed":
+                os.kill(os.getpid(), 9)
+            assert fate == "works"
+        for _ in range(6000):
+            if not reached.exists() and os.getpid() == caller:
+                time.sleep(0.01)
+        time.sleep(0.02)
+        return number, os.getpid()
+
+    processes._pool.cache_clear()
+    results = list(run_jobs(job, tmp_path / "reached", range(12), "", where="processes"))
+    assert sorted(number for number, _ in results) == list(range(12))
+    assert len({process for _, process in results}) == (2 if fate == "works" else 1)
+    assert sorted(run_jobs(pow, 2, range(9), "", where="processes")) == [2**n for n in range(9)]
+
+
+def test_a_worker_parses_as_the_caller_does(monkeypatch):
+    texts, parser = load_questions()[1].text[:40].tolist(), SpacyParser("en", None)
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 100)
+    processes._pool.cache_clear()  # loky takes a worker that grows by a model for a leak
+    expected = parser.parse(texts)
+    assert processes._pool(1).submit(parser.parse, texts).result() == expected
+    assert DependencyTrees(cache=False).parses(texts) == expected
 
 
 def test_nested_bars_share_one_line(monkeypatch, capsys):
@@ -58,7 +119,7 @@ def client():
 
 def test_a_cluster_parses_computes_and_searches_as_one_process_does(client, monkeypatch):
     monkeypatch.setattr(tree, "_BLOCK_NODES", 400)
-    monkeypatch.setattr(trees, "_BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 2000)
     questions, kernel = load_questions()[1][:150], PartialTreeKernel()
     search = GridSearchCV(KernelSVC(kernel, 10), {"kernel__lam": [0.2, 0.9]}, cv=2, n_jobs=-1)
 

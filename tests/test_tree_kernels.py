@@ -10,6 +10,7 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.metrics.pairwise import cosine_similarity
 
 from stratlib import Tree
 from stratlib.datasets import load_kelp_questions
@@ -18,6 +19,7 @@ from stratlib.kernels import (
     SmoothedPartialTreeKernel,
     SubsetTreeKernel,
     SubtreeKernel,
+    cosines,
     tree,
 )
 
@@ -138,9 +140,22 @@ def test_smoothed_partial_tree_follows_its_definition(trees, lam, mu, terminal, 
             for s in trees
         ]
     )
-    assert_allclose(kernel(trees), expected, atol=1e-12)
-    assert_allclose(kernel(trees[:1], trees), expected[:1], atol=1e-12)
-    assert_allclose(kernel.diag(trees), np.diag(expected), atol=1e-12)
+    single = {"rtol": 1e-5, "atol": 1e-6}  # the precision of the cosines
+    assert_allclose(kernel(trees), expected, **single)
+    assert_allclose(kernel(trees[:1], trees), expected[:1], **single)
+    assert_allclose(kernel.diag(trees), np.diag(expected), **single)
+
+
+@pytest.mark.parametrize("most_cosines", [1 << 23, 500])
+def test_cosines_of_many_words_are_within_a_millionth(most_cosines, monkeypatch):
+    monkeypatch.setattr(cosines, "_MOST_COSINES", most_cosines)
+    vectors, space = np.random.default_rng(0).normal(size=(90, 250)), KeyedVectors(250)
+    space.add_vectors([f"w{i}" for i in range(90)], vectors)
+    words, expected = [f"(w{i}::n)" for i in range(90)], cosine_similarity(vectors)
+    kernel = SmoothedPartialTreeKernel(space)
+    assert_allclose(kernel(words), expected, atol=1e-6)
+    assert_allclose(kernel(words[:3], words), expected[:3], atol=1e-6)
+    assert_allclose(kernel.set_params(threshold=1)(words), np.eye(90), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ def cosines_in_parts(
         cosines = Cosines(np.empty(len(needed), np.int64), np.empty(size, np.float32))
         _fill_groups(a.words, b.words, needed, match, cosines)
         if threshold is not None:
-            # A word's cosine with itself must pass a threshold of 1 despite rounding.
-            _zero_below(cosines.values, min(float(threshold), 1 - 1e-5))
+            # A cosine that equals it must pass despite rounding, which is largest near 1.
+            _zero_below(cosines.values, float(threshold) - 1e-5 * abs(threshold) - 1e-8)
         yield nodes, cosines
 
 

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from stratlib.inputs import check_number
-from stratlib.kernels.cosines import NO_COSINES, Cosines, cosines_in_parts, lengths, with_unit_vectors
+from stratlib.kernels.cosines import (
+    NO_COSINES,
+    Cosines,
+    cosines_in_parts,
+    lengths,
+    with_unit_vectors,
+)
 from stratlib.kernels.forest import Edges, Forest, Nodes
 from stratlib.kernels.hashing import hash_text
 from stratlib.kernels.tree import TreeKernel

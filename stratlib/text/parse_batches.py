@@ -6,14 +6,17 @@ from threading import Lock
 from stratlib.parallel import run_jobs
 from stratlib.text.dependency import Parse
 from stratlib.text.parsers import Parser, Text, characters
+from stratlib.text.spacy_parser import SpacyParser
 
-_BATCH_CHARACTERS = 25_000
+_BATCH_CHARACTERS = 12_500
 # A worker's threads share one model, which stanza does not allow for.
 _ONE_AT_A_TIME = Lock()
 
 
 def parse_in_batches(parser: Parser, texts: Sequence[Text]) -> Iterable[dict[Text, Parse]]:
     """The parses of each batch as it is finished, so that a killed run keeps what it has done."""
+    if isinstance(parser, SpacyParser):  # stanza has threads of its own, and far larger models
+        return run_jobs(_parse_batch, parser, _batches(texts), "parsing", where="processes")
     return run_jobs(_parse_batch, parser, _batches(texts), "parsing", where="cluster")
 
 
