@@ -38,7 +38,7 @@ class PairTrees(DependencyTrees):
     """
 
     def transform(self, X: Pairs) -> np.ndarray:
-        """An array with a row for each pair, and two columns of `Tree`s."""
+        """An array with a row for each pair, and two columns of trees."""
         check_choice("layout", self.layout, ("grct", "lct"))
         firsts, seconds = as_text_pairs(X)
         parses = self.parses(firsts + seconds)
