@@ -1,7 +1,10 @@
 # Every target first sets up the environment in .conda/, which needs the network only once.
 ENV := $(CURDIR)/.conda
 READY := .conda/.ready
-CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+# CONDA may name the program to use. GitHub's runners set it to the folder that conda is in.
+INSTALLER := $(shell for name in "$(CONDA)" micromamba mamba conda "$(CONDA)/bin/conda"; do \
+	path=$$(command -v "$$name") && test -f "$$path" && echo "$$path" && break; done)
+INSTALL := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(INSTALLER)"
 RUN := PATH="$(ENV)/bin:$$PATH" "$(ENV)/bin/python" -m
 export PYTHONNOUSERSITE := 1
 
@@ -25,7 +28,9 @@ lab: $(READY)
 env: $(READY)
 
 $(READY): environment.yml pyproject.toml
-	$(if $(CONDA),,$(error Install micromamba, mamba or conda first: https://conda-forge.org/download))
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
-		$(if $(wildcard .conda/conda-meta),update,create) --prefix "$(ENV)" --file environment.yml
+	$(if $(INSTALLER),,$(error Install micromamba, mamba or conda first: https://conda-forge.org/download))
+	$(INSTALL) env $(if $(wildcard .conda/conda-meta),update,create) \
+		--prefix "$(ENV)" --file environment.yml
+	$(INSTALL) install --prefix "$(ENV)" --override-channels --channel conda-forge \
+		--no-deps nltk_data=2022.05.27 || $(RUN) stratlib fetch corpora
 	touch $@

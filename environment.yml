@@ -1,4 +1,5 @@
 # The versions that made the committed results. pyproject.toml says what stratlib depends on.
+# The Makefile adds NLTK's corpora, which conda-forge does not have for every platform.
 name: stratlib
 channels:
   - conda-forge
@@ -6,7 +7,6 @@ channels:
 dependencies:
   - python=3.12
   - pip
-  - nltk_data=2022.05.27
   - numpy=2.5.4
   - pytorch-cpu=2.13.0  # pip's build of torch brings several GB of CUDA
   - spacy=3.8.16
@@ -26,6 +26,7 @@ dependencies:
       - matplotlib==3.11.2
       - mypy==2.5.0
       - nbconvert==7.18.0
+      - nltk==3.10.3
       - numba==0.68.1
       - pandas==3.1.2
       - papermill==2.7.0
@@ -37,5 +38,5 @@ dependencies:
       - scipy==1.18.1
       - sentence-transformers==6.3.0
       - stanza==1.15.1
-      - strkernels==0.2.15
       - transformers==5.27.1
+      - uv==0.14.0
