@@ -2,6 +2,7 @@ import bz2
 import gzip
 import json
 import lzma
+import re
 import tracemalloc
 import zipfile
 
@@ -223,7 +224,7 @@ def test_a_real_treebank_keeps_every_word(shared_data):
         ("a.jsonl", '{"text": null}', "line 1: .* 'text' is missing"),
         ("a.jsonl", '{"text": "x", "label": NaN}', "line 1: .* 'label' is missing"),
         ("a.jsonl", '{"text": "x", "label": ["a"]}', "'label' is a list"),
-        pytest.param("a.jsonl", "[" * 100_000, "one JSON object", id="nested"),
+        pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="nested"),
         ("a.mrg", "a b (S x)", "one label"),
         ("a.klp", "a |BG:g| 1 x%%%1 1 |EG|", r"line 1: the part 'g' .*\|BG\|.* not supported"),
         ("a.klp", "a |BS:q| x |BS:r| y |ES|", "line 1: expected a label, then"),
@@ -238,6 +239,8 @@ def test_a_real_treebank_keeps_every_word(shared_data):
         ("a.csv", "label,tree\na,(S x)\nb,oak\n", "line 3: .* of 'tree'"),
         ("a.txt", "__label__a x\ny\n", "line 2: expected .*__label__"),
         ("a.klp", "a |BT:t| (S x)", "line 1: expected a label, then"),
+        ("a.dat", "+1 |BT| (S x) |ET| qid:\u20283\n-1 |BT| (S x) |ET|", "line 2: .*group"),
+        ("a.dat", "Results\n+1 |BT| (S x) |ET|", "line 1: expected a line such as"),
         ("a.dat", "+1 |BT| (S x) |ET| 1:nan |EV|", "finite number"),
         ("a.txt", "NUM:date When ?\nand so on", "line 2: .*`format`"),
         ("a.txt", "title\nNUM:date When ?\nHUM:ind Who ?", "line 1: .*trec"),
@@ -298,7 +301,8 @@ def test_a_damaged_file_gives_examples_or_our_error(write, format, edits, named)
     try:
         frame = read_examples(path, format=format.split()[0] if named else None)
     except ValueError as error:
-        assert str(error).startswith(str(path))
+        of_the_whole = "the file holds no examples|every line begins"
+        assert re.match(rf"{re.escape(str(path))}(, \w+ \d+: |: ({of_the_whole}))", str(error))
     else:
         texts = frame.filter(regex="^text(_[ab])?$").to_numpy()
         assert texts.size and all(isinstance(text, str) for text in texts.flat)

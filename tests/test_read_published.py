@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 
 import openpyxl
 import pandas as pd
@@ -10,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratlib import Tree, read_examples
-from stratlib.datasets import iter_examples
 from stratlib.datasets.examples import iter_with_cells
 from stratlib.kernels import SubsetTreeKernel
 
@@ -48,7 +48,8 @@ def test_a_first_word_is_a_label_only_where_it_must_be(read):
     sorted_by_label = "1 a fine film\n" * 50 + "0 dull\n" * 50
     assert read("a.train", sorted_by_label).iloc[-1].tolist() == ["dull", "0"]
     assert list(read("a.tsv", "ham\thi you\nspam\twin\n" * 2).label) == ["ham", "spam"] * 2
-    for doubtful in ("sport a goal\nnews a vote\n" * 3, "1 a fine film\n0 dull\n"):
+    one_odd = "pos a film\nneg dull\n" * 3 + "mixed so so\n"
+    for doubtful in ("sport a goal\nnews a vote\n" * 3, "1 a fine film\n0 dull\n", one_odd):
         with pytest.raises(ValueError, match="`format` option to labelled .* or to text"):
             read("a.txt", doubtful)
         assert list(read("a.txt", doubtful, format="text").text) == doubtful.splitlines()
@@ -76,6 +77,23 @@ def test_a_txt_with_a_header_is_a_table(read):
 def test_a_json_array_on_one_long_line(read):
     rows = [{"text": "x" * 1000, "label": number % 2} for number in range(1100)]
     assert read("a.json", json.dumps(rows)).label.tolist() == ["0", "1"] * 550
+
+
+def test_the_content_tells_a_json_array_from_lines(read):
+    for name in ("a.json", "a.jsonl", "a.txt"):
+        for content in ('[{"text": "x"}]', '{"text": "x"}'):
+            assert read(name, content).text.tolist() == ["x"]
+
+
+def test_a_text_with_offsets_is_not_tidied(read):
+    row = {"text": " cafe\u0301 fire", "e1_start": 7, "e1_end": 11}
+    assert read("a.jsonl", json.dumps(row)).text[0][7:11] == "fire"
+
+
+def test_a_pipe_is_refused_since_it_would_lose_its_first_lines(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="a pipe"):
+        read_examples(tmp_path / "pipe")
 
 
 def test_half_an_emoji_is_replaced(read):
@@ -195,8 +213,6 @@ def test_two_columns_of_texts_are_pairs(read):
 def test_pieces_come_with_their_places_and_the_files_own_cells(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text('ID,Review,label\n07,"a\nb",\n\n08, c ,x\n')
-    pieces = iter_examples(path, "review", False, rows=1, places=True)
-    assert [piece.index[0] for piece in pieces] == ["line 2", "line 5"]
     ((examples, cells),) = iter_with_cells(path, "review")
     assert examples.text.to_dict() == {"line 2": "a\nb", "line 5": "c"}
     assert cells.to_dict("list") == {
@@ -249,6 +265,11 @@ def test_kelps_pairs_and_regression_targets(read):
             "similarity": 3.5,
         }
     ]
+
+
+def test_semeval_as_a_spreadsheet_saves_it(read):
+    frame = read("a.tsv", '"1"\t"Positive"\t"so, fine"\n2 \t neutral \t hm\n')
+    assert frame.values.tolist() == [["so, fine", "positive", "1"], ["hm", "neutral", "2"]]
 
 
 def test_conllu_that_is_not_parsed_has_no_trees(read):

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -55,7 +56,7 @@ def test_other_layouts(tmp_path, content):
         ("a.txt", b"3 2\na 1 2\n", "announces 3 words"),
         ("a.txt", b"a 1\n\xe9 2\n", "line 2: .*`encoding`"),
         ("a.txt", b"", "no vectors"),
-        ("a.bin", b"999999999999 1\na \0\0\0\0", "cut short or damaged at word 2"),
+        ("a.bin", b"999999999999 1\na \0\0\0\0", "word 2: .*cut short or damaged"),
         ("a.bin", b"1 999999999\na ", "1 to 20,000"),
         ("a.bin", b"1 1\na 0.123456\n", "binary=False"),
         ("a.kv", b"\x80\x04", "save_word2vec_format"),
@@ -80,6 +81,7 @@ def test_any_file_gives_vectors_or_our_error(tmp_path_factory, scraps, binary):
         loaded = read_vectors(path, binary=binary)
     except ValueError as error:
         assert str(error).startswith(str(path))
+        assert re.search(r"line \d|word \d|starts with|no vectors|data follows", str(error))
     else:
         assert len(loaded.vectors) == len(loaded) and np.isfinite(loaded.vectors).all()
 

@@ -41,6 +41,22 @@ class Request:
         return int((self.label or "label") in names or any(map(_TREE.fullmatch, names)))
 
 
+def make_request(
+    text: str | Sequence[str] | None, label: str | Literal[False] | None, sheet: str | None
+) -> Request:
+    """The options of `read_examples`, checked. An empty name is no name."""
+    texts = text if isinstance(text, list | tuple) else [text]
+    if not all(
+        isinstance(name, str | None) for name in [*texts, None if label is False else label]
+    ):
+        raise TypeError("`text` and `label` are names; with no header, use column1, column2, ...")
+    if len(texts) > 2:
+        raise ValueError(f"`text` names one column, or two for pairs; got {list(texts)}")
+    if isinstance(label, str):
+        label = column_name(label) or None
+    return Request(tuple(column_name(str(name)) for name in texts if name), label, sheet)
+
+
 @dataclass(frozen=True)
 class Roles:
     """The columns that examples are made from."""
@@ -48,36 +64,29 @@ class Roles:
     texts: dict[str, str]  # by our name for each, the file's
     label: str | None
     trees: list[str]  # those that hold brackets
-    label_is_inferred: bool = False
+    spent: list[str]  # those that an example leaves out, as it has them under our names
+    labels_may_be_missing: bool
 
     def example(self, record: Record) -> Record:
-        """The record with its text and label first, as clean strings."""
-        rest = dict(record)
-        for name in self.trees:
-            rest[name] = parse_tree(name, _string(record, name))
-        example: Record = {}
-        for ours, theirs in self.texts.items():
-            is_tree = isinstance(rest.get(theirs), Tree)
-            example[ours] = words_of(rest[theirs]) if is_tree else _clean(_string(record, theirs))
-            if not is_tree:
-                rest.pop(theirs, None)
+        """The record with its text and label first, as clean strings, and its trees parsed."""
+        record = record | {name: parse_tree(name, _string(record, name)) for name in self.trees}
+        example: Record = {ours: _text(record, theirs) for ours, theirs in self.texts.items()}
         if self.label:
             example["label"] = self._label(record, self.label)
-            if not self.label_is_inferred:
-                rest.pop(self.label, None)
-        return example | {name: rest[name] for name in rest if name not in (*example, "label")}
+        for name, value in record.items():
+            if name not in self.spent:
+                example[name] = value
+        return example
 
     def _label(self, record: Record, name: str) -> str | tuple[str, ...] | None:
-        if isinstance(record.get(name), tuple):
-            return tuple(map(_clean, record[name]))
-        if record.get(name) is UNLABELLED:
+        value = record.get(name)
+        if isinstance(value, tuple):
+            return tuple(map(_clean, value))
+        if value is None and self.labels_may_be_missing and name in record:
             return None
         if label := _clean(_string(record, name)):
             return label
         raise ValueError(f"the label is empty in the column {name!r}")
-
-
-UNLABELLED = object()  # a label that the file leaves out on purpose
 
 
 def find_roles(request: Request, top: Sequence[Record], is_table: bool) -> Roles:
@@ -87,31 +96,36 @@ def find_roles(request: Request, top: Sequence[Record], is_table: bool) -> Roles
     trees = [name for name in trees if name not in (*request.texts, request.label)]
     label = request.label or ("label" if "label" in names else None)
 
-    texts = request.texts or ("text",)
-    if not request.texts and "text" not in names:
-        if set(PAIR) <= set(names):
-            texts = PAIR
-        elif sides := [name for name in trees if name.endswith("_a") and f"{name[:-1]}b" in trees]:
-            texts = (sides[0], f"{sides[0][:-1]}b")
-        elif trees:
-            texts = (trees[0],)
-        elif other := _other_column(names, label):
-            texts = (other,)
-
+    texts = request.texts or _find_texts(names, trees, label)
     for name in filter(None, [*texts, label]):
         if name not in names:
             raise ValueError(no_such_column(name, names))
 
-    inferred = None
-    if is_table and label is None and len(texts) == 1:
-        inferred = _other_column(names, texts[0])
-        inferred = None if inferred in trees or NUMBERED.fullmatch(texts[0]) else inferred
+    ours = PAIR if len(texts) == 2 else ("text",)
+    plain_texts = [n for n in texts if n not in trees and not isinstance(top[0][n], Tree)]
+    spent = [*ours, *plain_texts, "label", label or "label"]
+    if is_table and not label and len(texts) == 1 and not NUMBERED.fullmatch(texts[0]):
+        other = _other_column(names, texts[0])  # it is only a guess, so it keeps its name too
+        label = None if other in trees else other
     return Roles(
-        texts=dict(zip(PAIR if len(texts) == 2 else ["text"], texts, strict=True)),
-        label=None if request.label is False else label or inferred,
+        texts=dict(zip(ours, texts, strict=True)),
+        label=None if request.label is False else label,
         trees=trees,
-        label_is_inferred=inferred is not None,
+        spent=spent,
+        labels_may_be_missing=not is_table and label == "label",
     )
+
+
+def _find_texts(names: list[str], trees: list[str], label: str | None) -> tuple[str, ...]:
+    """The column of texts, or the two of a pair. Trees stand in for texts that are not there."""
+    if "text" in names:
+        return ("text",)
+    if set(PAIR) <= set(names):
+        return PAIR
+    for name in trees:
+        if name.endswith("_a") and f"{name[:-1]}b" in trees:
+            return name, f"{name[:-1]}b"
+    return (trees[0] if trees else _other_column(names, label) or "text",)
 
 
 def _holds_trees(name: str, top: Sequence[Record]) -> bool:
@@ -147,6 +161,14 @@ def _string(record: Record, name: str) -> str:
     raise ValueError(f"the cell in the column {name!r} is a {type(value).__name__}, not a string")
 
 
+def _text(record: Record, name: str) -> str:
+    if isinstance(record.get(name), Tree):
+        return words_of(record[name])
+    if "e1_start" in record:  # the mentions' offsets count the characters as they are written
+        return _SURROGATE.sub("\ufffd", _string(record, name))
+    return _clean(_string(record, name))
+
+
 def _clean(text: str) -> str:
     if not text.isascii():
         # JSON can hold half of an emoji, which no file or parser takes.
@@ -155,6 +177,7 @@ def _clean(text: str) -> str:
 
 
 def parse_tree(name: str, field: str) -> Tree:
+    """An empty field is a tree of one node, with no label."""
     try:
         return Tree.parse(field.strip() or "()")
     except ValueError as error:

@@ -10,8 +10,6 @@ from stratlib.datasets.formats import SEMEVAL
 from stratlib.datasets.source import Source
 
 SUFFIXES = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
     ".xlsx": "xlsx",
     ".parquet": "parquet",
     ".conllu": "conllu",
@@ -20,14 +18,13 @@ SUFFIXES = {
     ".ptb": "penn",
 }
 _UNREAD = (".xls", ".ods", ".pkl", ".tar", ".tgz", ".zst", ".docx", ".pdf")
-_FASTTEXT = r"__label__\S|.*\s__label__\S++$"
 _LOOKS = {
     "semeval": SEMEVAL.pattern,
     "svmlight": r"[^|]*+\|BT\|(?!.*\|B[A-Z]++:)|[-+]?[.\d]++(\s++\w++:[-+.\deE]++)++\s*+(#|\||$)",
     "kelp": r"[^|]*+\|(B[A-Z]++[:|]|<\|)",
     "conllu": r"# ?(newdoc|sent_id|global\.columns|\w++ =)|[-.\d]++(\t[^\t]*+){9}$",
     "jsonl": r'\{\s*+"',
-    "fasttext": _FASTTEXT,
+    "fasttext": r"__label__\S|.*\s__label__\S++$",
     "trec": r"(ABBR|DESC|ENTY|HUM|LOC|NUM):[a-z]++\s",
     "penn": r"([^\s(]++\s++)?\(([^\s()]*+\s*+\(|[A-Z]*+$)",
 }
@@ -45,10 +42,10 @@ def find_format(source: Source, request: Request) -> str:
         raise ValueError(f"{source.suffix} files are not supported: save the examples as CSV")
     # An array is often one line, longer than any line that we read whole.
     opening = "".join(map(str.strip, islice(source.unchecked_lines(longest=100), 10)))
-    if re.match(r"\[" if source.suffix == ".json" else r'\[\s*\{\s*"', opening):
+    if source.suffix in (".json", ".jsonl", ".ndjson"):
+        return "json" if opening.startswith("[") else "jsonl"
+    if re.match(r'\[\s*\{\s*"', opening):
         return "json"
-    if source.suffix == ".json":
-        return "jsonl"
     top = [line.strip() for line in islice(source.filled_lines(), HEADER_WITHIN)] or [""]
     is_table = source.suffix in (".csv", ".tsv")
     name = _in_a_table(source, top, request) if is_table else _by_content(source, top, request)
@@ -128,7 +125,7 @@ def _are_labels(words: Counter[str]) -> bool:
 def _may_be_labels(words: Counter[str]) -> bool:
     if words.total() < 2:
         return False
-    if all(map(_PLAIN_LABEL.fullmatch, words)):
+    if 2 * sum(words[word] for word in words if _PLAIN_LABEL.fullmatch(word)) > words.total():
         is_numbered_list = len(words) == words.total() > 2
         return not is_numbered_list
     # Prose has some word that opens only one line, or else opens its lines with a capital.

@@ -30,11 +30,11 @@ def find_separator(source: Source, request: Request) -> str:
     return best
 
 
-def split_rows(source: Source, separator: str, quoted: bool) -> Iterator[list[str]]:
+def split_rows(source: Source, quoted: bool) -> Iterator[list[str]]:
     """Each row's cells, with `source.line` at the line where it starts."""
     reader = csv.reader(
         source,
-        delimiter=separator,
+        delimiter=source.separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=True,
@@ -53,17 +53,17 @@ class _BadQuote(ValueError):
     pass
 
 
-def is_quoted(source: Source, separator: str) -> bool:
+def is_quoted(source: Source) -> bool:
     """Spreadsheets quote the cells of a TSV or a lone column. Scripts seldom do: theirs is text."""
-    if separator not in ("\t", _ONE_COLUMN):
+    if source.separator not in ("\t", _ONE_COLUMN):
         return True
     try:
-        doubtful = [cells for cells in split_rows(source, separator, True) if _spans_rows(cells)]
+        doubtful = [cells for cells in split_rows(source, True) if _spans_rows(cells)]
     except _BadQuote:
         return False
-    if separator == _ONE_COLUMN or not doubtful:
+    if source.separator == _ONE_COLUMN or not doubtful:
         return True
-    others = (cells for cells in split_rows(source, separator, True) if not _spans_rows(cells))
+    others = (cells for cells in split_rows(source, True) if not _spans_rows(cells))
     next(others, None)  # the header
     known = {_shape(column, cell) for cells in others for column, cell in enumerate(cells)}
     return not any(_is_several_rows(cells, known) for cells in doubtful)

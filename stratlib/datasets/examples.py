@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from stratlib.datasets import formats, kelp, tables
-from stratlib.datasets.columns import UNLABELLED, Request, column_name, find_roles
+from stratlib.datasets.columns import Request, find_roles, make_request
 from stratlib.datasets.detection import find_format
 from stratlib.datasets.source import Record, Records, Source
 from stratlib.inputs import check_choice, check_number
@@ -96,12 +96,10 @@ def read_examples(
     >>> read_examples("reviews.csv", text="review", label="stars")  # doctest: +SKIP
     """
     source = Source(path, encoding)
-    request = _request(text, label, format, sheet)
-    with source.naming_errors():
-        format = format or find_format(source, request)
-        batches = batched(_examples(source, request, format), 10_000)
-        frame = pd.concat([_frame(batch) for batch in progress(batches, "Reading")])
-        if format == "csv" and "label" in frame:
+    batches = batched(_rows(source, make_request(text, label, sheet), format), 10_000)
+    frame = pd.concat([_frame(batch) for batch in progress(batches, "Reading")])
+    if source.separator in (",", ";") and "label" in frame:
+        with source.naming_errors():
             _check_for_shifted_cells(source, frame)
     frame.index = frame.index.map(source.name_place) if places else pd.RangeIndex(len(frame))
     frame.attrs = {"dropped": dict(source.dropped)}
@@ -119,13 +117,12 @@ def iter_examples(
     rows: int = 10_000,
     *,
     sheet: str | None = None,
-    places: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """Read a file of examples in pieces, holding one at a time.
 
     Parameters
     ----------
-    path, text, label, encoding, format, sheet, places
+    path, text, label, encoding, format, sheet
         As for `read_examples`.
     rows : int, default=10_000
         The number of examples in a piece.
@@ -142,13 +139,11 @@ def iter_examples(
     [200, 200, 100]
     """
     check_number("rows", rows, kind=Integral)
-    source, done = Source(path, encoding), 0
-    for batch in _batches(source, _request(text, label, format, sheet), format, rows):
-        frame = _frame(batch)
-        numbers = pd.RangeIndex(done, done + len(frame))
-        frame.index = frame.index.map(source.name_place) if places else numbers
+    source = Source(path, encoding)
+    batches = batched(_rows(source, make_request(text, label, sheet), format), rows)
+    for number, batch in enumerate(batches):
+        frame = _frame(batch).set_axis(pd.RangeIndex(len(batch)) + number * rows)
         frame.attrs["dropped"] = source.dropped  # still counting until the file ends
-        done += len(frame)
         yield frame
 
 
@@ -165,69 +160,50 @@ def iter_with_cells(
     Both are indexed by place. It serves programs that write the file out again with answers.
     """
     source = Source(path, encoding)
-    for batch in _batches(source, _request(text, False, format, sheet), format, rows):
+    for batch in batched(_rows(source, make_request(text, False, sheet), format), rows):
         index = [source.name_place(row.line) for row in batch]
         cells = pd.DataFrame([row.cells for row in batch], index, dtype=object)
-        cells = cells.where(cells.map(lambda cell: cell is not UNLABELLED), None)
         yield _frame(batch).set_axis(index), cells.rename(columns=source.spellings)
-
-
-def _request(
-    text: str | Sequence[str] | None,
-    label: str | Literal[False] | None,
-    format: str | None,
-    sheet: str | None,
-) -> Request:
-    check_choice("format", format, (None, *FORMATS))
-    texts = tuple(text) if isinstance(text, list | tuple) else () if text is None else (text,)
-    names = texts if label is None or label is False else (*texts, label)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError("`text` and `label` are names; with no header, use column1, column2, ...")
-    if len(texts) > 2:
-        raise ValueError(f"`text` names one column, or two for pairs; got {list(texts)}")
-    if isinstance(label, str):
-        label = column_name(label) or None
-    return Request(tuple(column_name(str(name)) for name in texts if name), label, sheet)
-
-
-def _batches(
-    source: Source, request: Request, format: str | None, rows: int
-) -> Iterator[Sequence[_Row]]:
-    with source.naming_errors():
-        yield from batched(_examples(source, request, format or find_format(source, request)), rows)
 
 
 def _frame(batch: Sequence[_Row]) -> pd.DataFrame:
     return pd.DataFrame([row.example for row in batch], [row.line for row in batch])
 
 
-def _examples(source: Source, request: Request, format: str) -> Iterator[_Row]:
-    source.line = 0
+def _rows(source: Source, request: Request, format: str | None) -> Iterator[_Row]:
+    check_choice("format", format, (None, *FORMATS))
+    with source.naming_errors():
+        format = format or find_format(source, request)
+        source.line = 0
+        placed = ((source.line, record) for record in _records(source, request, format))
+        if not (top := list(islice(placed, _ROLES_WITHIN))):
+            source.line = 0
+            raise ValueError("the file holds no examples")
+        source.line = source.header_line or top[0][0]
+        roles = find_roles(request, [record for _, record in top], format in _TABLES)
+        essentials = _essentials(top[0][1], request, format)
+        for source.line, record in chain(top, placed):
+            if uneven := essentials ^ _essentials(record, request, format):
+                raise ValueError(f"some examples have {min(uneven)!r} and others do not")
+            yield _Row(source.line, record, roles.example(record))
+
+
+def _records(source: Source, request: Request, format: str) -> Records:
     if request.sheet is not None and format != "xlsx":
         raise ValueError("only an .xlsx workbook has sheets: leave out the `sheet` option")
-    if format in _TABLES:
-        records = _TABLES[format](source, request)
-    elif format == "conllu":
-        records = formats.read_conllu(source, request.label or "label")
-    else:
-        records = _OTHERS[format](source)
-    placed = ((source.line, record) for record in records)
-    if not (top := list(islice(placed, _ROLES_WITHIN))):
-        source.line = 0
-        raise ValueError("the file holds no examples")
-    source.line = source.header_line or top[0][0]
-    roles = find_roles(request, [record for _, record in top], format in _TABLES)
+    if format == "conllu":
+        return formats.read_conllu(source, request.label or "label")
+    return _TABLES[format](source, request) if format in _TABLES else _OTHERS[format](source)
 
-    expected = None
-    for source.line, record in chain(top, placed):
-        # Other columns may have gaps.
-        held = {name for name, value in record.items() if isinstance(value, Tree)}
-        held |= record.keys() & ({"group"} if format == "svmlight" else set())
-        held |= record.keys() & ({"label"} if request.label is None else set())
-        expected = held if expected is None else expected
-        if held != expected:
-            raise ValueError(f"some examples have {min(held ^ expected)!r} and others do not")
-        yield _Row(source.line, record, roles.example(record))
+
+def _essentials(record: Record, request: Request, format: str) -> set[str]:
+    """Those of a record's columns that may have no gaps: trees, the label, SVM-Light's groups."""
+    names = {name for name, value in record.items() if isinstance(value, Tree)}
+    if "label" in record and request.label is None:
+        names.add("label")
+    if "group" in record and format == "svmlight":
+        names.add("group")
+    return names
 
 
 def _check_for_shifted_cells(source: Source, frame: pd.DataFrame) -> None:

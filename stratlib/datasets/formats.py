@@ -12,7 +12,8 @@ from stratlib.text.dependency import LAYOUTS, tree_from_conllu
 from stratlib.tree import Tree
 
 SEMEVAL = re.compile(
-    r'(\d+)\t(?:\d+\t)?"?(positive|negative|neutral|objective(?:-OR-neutral)?)"?\t(.*)'
+    r'(?i)"?(\d++)[" ]*+\t(?:[" \d]++\t)?'
+    r'[" ]*+(positive|negative|neutral|objective(?:-or-neutral)?)[" ]*+\t(.*)'
 )
 _TREC = re.compile(r"\s*([A-Z]+):([a-z]+)\s(.*)")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
@@ -93,7 +94,8 @@ def read_semeval(source: Source) -> Records:
             source.dropped["not_available"] += 1
             continue
         text = html.unescape(_ESCAPES.sub(_unescape, text).replace('\\"', '"'))
-        label = "neutral" if match[2].startswith("objective") else match[2]
+        label = match[2].lower()
+        label = "neutral" if label.startswith("objective") else label
         yield {"text": text, "label": label, "id": match[1]}
 
 

@@ -6,14 +6,15 @@ from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
-from stratlib.datasets.columns import UNLABELLED, column_name, parse_tree, words_of
+from stratlib.datasets.columns import column_name, parse_tree, words_of
 from stratlib.datasets.source import Record, Records, Source
 from stratlib.tree import Tree
 
 _ITEM = re.compile(r"\S+", re.ASCII)  # a word may hold a non-breaking space
 _PART = re.compile(r"\s*+\|B([A-Z]++)(?::([^|]*+))?\|(.*?)\|E(?:\1|S|T|V|DV)\|")
 _OPENS_PART = re.compile(r"\|B(?:S|T|V|DV|S?Q)[:|]")
-_TARGET = re.compile(r"(.+):([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)")
+_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
+_TARGET = re.compile(rf"(.+):({_NUMBER.pattern})")
 
 
 def _number(text: str) -> float:
@@ -145,19 +146,30 @@ def _svmlight_lines(source: Source) -> Iterator[tuple[str, list[str], list[str]]
             continue
         label, rest = re.split(r"(?=[\s|]|$)", line.strip(), maxsplit=1)
         forest, _, vectors = rest.rpartition("|ET|")
-        before, *trees = forest.split("|BT|")
+        options, *trees = forest.split("|BT|")
         vectors, _, after = re.split(r"\s#", vectors)[0].partition("|EV|")
-        options_only = all(item.startswith(("cost:", "qid:", "sid:")) for item in before.split())
-        if not options_only or after.strip() or "|BT|" in vectors or ":" in label:
+        label_fits = ":" not in label and (rest or _NUMBER.fullmatch(label))
+        options_fit = all(item.startswith(("cost:", "qid:", "sid:")) for item in options.split())
+        if not (label_fits and options_fit) or after.strip() or "|BT|" in vectors:
             raise ValueError("expected a line such as +1 |BT| (A (b)) |ET| 1:0.5 |EV|")
-        yield label, trees, f"{before} {vectors}".split("|BV|")
+        yield label, trees, f"{options} {vectors}".split("|BV|")
 
 
 def _numbered(kind: str, position: int) -> str:
     return f"{kind}{position + 1}" if position else kind
 
 
+def _tree_columns(fields: list[str], as_forest: bool) -> Record:
+    names = [_numbered("tree", position) for position in range(len(fields))]
+    trees = list(map(parse_tree, names, fields))
+    if as_forest:
+        forest = trees[0] if len(trees) == 1 else Tree("TEXT", trees)
+        return {"text": " ".join(map(words_of, trees)), "tree": forest}
+    return {"text": words_of(trees[0]) if trees else ""} | dict(zip(names, trees, strict=True))
+
+
 def read_svmlight(source: Source) -> Records:
+    """A first pass finds which columns the file needs, and what the label 0 means in it."""
     labels, tree_counts, most_vectors, weighted = set(), set(), 1, False
     for label, trees, vectors in _svmlight_lines(source):
         labels.add(label.removeprefix("+").removesuffix(".0"))
@@ -166,19 +178,12 @@ def read_svmlight(source: Source) -> Records:
         weighted = weighted or " cost:" in vectors[0].replace("\t", " ")
     zero_is_unlabelled = labels == {"-1", "0", "1"}
 
-    for label, fields, vectors in _svmlight_lines(source):
-        record: Record = {}
+    for label, trees, vectors in _svmlight_lines(source):
+        record = _tree_columns(trees, as_forest=len(tree_counts) > 1)
         if label:
-            record["label"] = UNLABELLED if zero_is_unlabelled and not float(label) else label
-        names = [_numbered("tree", position) for position in range(len(fields))]
-        parsed = [parse_tree(name, field) for name, field in zip(names, fields, strict=True)]
-        record["text"] = words_of(parsed[0]) if parsed else ""
-        if len(tree_counts) > 1:
-            record["text"] = " ".join(map(words_of, parsed))
-            record["tree"] = parsed[0] if len(parsed) == 1 else Tree("TEXT", parsed)
-        else:
-            record.update(zip(names, parsed, strict=True))
-        for position, field in enumerate(vectors + [""] * (most_vectors - len(vectors))):
+            record["label"] = None if zero_is_unlabelled and not float(label) else label
+        vectors += [""] * (most_vectors - len(vectors))
+        for position, field in enumerate(vectors):
             record[_numbered("vector", position)] = _sparse(field)
         features = record["vector"]
         features.pop("sid", None)
@@ -186,5 +191,5 @@ def read_svmlight(source: Source) -> Records:
             record["weight"] = features.pop("cost", 1.0)
         if "qid" in features:
             del features["qid"]
-            record["group"] = re.findall(r"\sqid:(\S+)", vectors[0])[0]  # exact, however long
+            record["group"] = re.findall(r"\sqid:\s*(\S+)", vectors[0])[0]  # exact, however long
         yield record

@@ -71,13 +71,14 @@ class Source:
         self.suffix = Path(name.stem).suffix if name.suffix in _OPENERS else name.suffix
         self.line = self.header_line = 0
         self.name_place: Callable[[int], str] = "line {}".format  # a workbook counts rows
+        self.separator = ""  # of a delimited file's cells
         self.hint = ""  # follows the cause in an error
         self.spellings: dict[str, str] = {}  # of the columns' names, as the file has them
         self.dropped: Counter[str] = Counter()
 
     def open(self) -> IO[bytes]:
-        if self.path.is_dir():
-            raise ValueError("this is a folder, and a file is needed")
+        if not self.path.is_file():  # readers go through a file more than once
+            raise ValueError("this is a folder or a pipe, and a file is needed")
         return self._opener(self.path, "rb")
 
     def unchecked_lines(self, longest: int = MAX_CHARACTERS + 1) -> Iterator[str]:

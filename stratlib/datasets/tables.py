@@ -97,8 +97,8 @@ def _one_column(rows: Iterable[_Row]) -> Iterator[_Row]:
 
 def read_delimited(source: Source, request: Request) -> Records:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
-    separator = find_separator(source, request)
-    return _records(source, split_rows(source, separator, is_quoted(source, separator)), request)
+    source.separator = find_separator(source, request)
+    return _records(source, split_rows(source, is_quoted(source)), request)
 
 
 def _cells(sheet: Any) -> Iterator[list[str]]:
@@ -177,9 +177,10 @@ def read_json(source: Source, request: Request) -> Records:
         raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
     except RecursionError:
         raise ValueError(f"expected {expected} (nested too deeply)") from None
-    source.line, source.name_place = 0, "object {}".format
     if not isinstance(values, list):
+        source.line = 1
         raise ValueError(f"expected {expected}")
+    source.name_place = "object {}".format
     for source.line, value in enumerate(values, 1):
         yield _json_record(source, value, expected)
 

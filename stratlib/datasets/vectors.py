@@ -38,16 +38,16 @@ def _binary_entries(source: Source) -> Entries:
         if not (header := _HEADER.fullmatch(file.readline(100).decode("latin-1"))):
             raise ValueError("a binary word2vec file starts with its numbers of words and columns")
         count, dimensions = map(int, header.groups())
+        source.line = 1
         _check_dimensions(dimensions)
-        for number in range(count):
+        source.name_place = "word {}".format
+        for source.line in range(1, count + 1):
             key = b"".join(islice(iter(lambda: file.read(1), b" "), _MAX_KEY_BYTES))
             if not key.strip() and file.peek(1).startswith(b" "):
                 file.read(1)  # the word was itself a space, and this one ends it
             values = file.read(4 * dimensions)
             if len(values) < 4 * dimensions or len(key) == _MAX_KEY_BYTES:
-                raise ValueError(
-                    f"the file is cut short or damaged at word {number + 1} of {count}"
-                )
+                raise ValueError(f"the file, of {count} words, is cut short or damaged here")
             try:
                 word = key.lstrip(b"\n").decode(source.encoding)
             except UnicodeDecodeError:
