@@ -8,7 +8,7 @@ INSTALL := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(INSTALLER)"
 RUN := PATH="$(ENV)/bin:$$PATH" "$(ENV)/bin/python" -m
 export PYTHONNOUSERSITE := 1
 
-.PHONY: reproduce test lint lab env
+.PHONY: reproduce test lint docs lab env
 
 # For example: make reproduce ARGS="--all --quick"
 reproduce: $(READY)
@@ -22,8 +22,13 @@ lint: $(READY)
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 
+docs: $(READY)
+	$(RUN) sphinx --quiet --fail-on-warning --conf-dir docs . build/site $(ARGS)
+	@echo "Open build/site/docs/index.html"
+
+# It serves the whole checkout, so that the notebooks' links to the docs work.
 lab: $(READY)
-	$(RUN) jupyterlab notebooks $(ARGS)
+	$(RUN) jupyterlab . --LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 env: $(READY)
 

@@ -16,15 +16,18 @@ dependencies:
       - conllu==6.2.6
       - dask==2026.11.0
       - distributed==2026.11.0
+      - furo==2025.12.19
       - gensim==4.4.0
       - hypothesis==6.179.0
       - ipykernel==7.4.0
       - ipywidgets==8.1.9
       - joblib==1.6.0
       - jupyterlab==4.7.0
+      - latex2mathml==3.81.1
       - lazy_loader==0.6
       - matplotlib==3.11.2
       - mypy==2.5.0
+      - myst-nb==1.4.0
       - nbconvert==7.18.0
       - nltk==3.10.3
       - numba==0.68.1
@@ -37,6 +40,7 @@ dependencies:
       - scikit-learn==1.10.0
       - scipy==1.18.1
       - sentence-transformers==6.3.0
+      - sphinx==9.1.1
       - stanza==1.15.1
       - transformers==5.27.1
       - uv==0.14.0
