@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing import current_process
 from queue import SimpleQueue
-from typing import Literal
+from typing import Any, Literal
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -90,13 +90,14 @@ def _apply[Shared, Job, Result](
     return function(shared.value, job)
 
 
-def run_jobs[Shared, Job, Result](
-    function: Callable[[Shared, Job], Result],
+def run_jobs[Shared, Job](
+    function: Callable[[Shared, Job], object],
     shared: Shared,
     jobs: Sequence[Job],
     label: str,
     where: Literal["anywhere", "here", "cluster", "processes"] = "anywhere",
-) -> Iterator[Result]:
+    then: Callable[[Job, Any], Any] = lambda job, result: result,
+) -> Iterator[Any]:
     """Yield `function(shared, job)` for each job, in order unless `where` is "processes".
 
     Under `joblib.parallel_config(backend="dask")` the jobs go to the cluster, and `shared`
@@ -105,16 +106,23 @@ def run_jobs[Shared, Job, Result](
     - "anywhere": on threads. So does "here", which never uses a cluster.
     - "cluster": one after another, for work that has threads of its own.
     - "processes": in this process and, if there are many, in others; for work that holds the GIL.
+
+    `then(job, result)` replaces each result. It runs in this process, in the job's thread if the
+    job ran here. It does not combine with "processes".
     """
-    results: Iterator[Result] = (function(shared, job) for job in jobs)
+
+    def whole(shared: Shared, job: Job) -> object:
+        return then(job, function(shared, job))
+
+    results: Iterator = (whole(shared, job) for job in jobs)
     if len(jobs) < 2 or _nested():
         return results
     threads = thread_count()
     workers = min(threads - 1, len(jobs) // _JOBS_FOR_A_PROCESS, _MOST_PROCESSES)
     if where != "here" and "Dask" in type(get_active_backend()[0]).__name__:
-        results = _on_cluster(function, shared, jobs)
+        results = map(then, jobs, _on_cluster(function, shared, jobs))
     elif where in ("anywhere", "here") and threads > 1:
-        results = _on_threads(function, shared, jobs, threads)
+        results = _on_threads(whole, shared, jobs, threads)
     elif where == "processes" and workers and not current_process().daemon:
         results = with_workers(function, shared, jobs, workers)
     return iter(progress(results, label, len(jobs)))

@@ -220,6 +220,12 @@ def test_blocks_and_threads_do_not_change_values(kelp_questions, monkeypatch):
     assert_allclose(kernel(kelp_questions.lct, kelp_questions.lct[:3]), whole[:, :3], rtol=1e-12)
 
 
+@given(st.lists(st.text("a\0é😀", max_size=18), min_size=1, max_size=8))
+def test_labels_match_only_if_they_are_equal(labels):
+    gram = PartialTreeKernel()([Tree(label) for label in labels])
+    assert_allclose(gram, [[a == b for a in labels] for b in labels])
+
+
 def test_a_node_with_400_children():
     wide = [Tree("S", ["a"] * 400)]
     assert_allclose(PartialTreeKernel(1, 1, normalize=False)(wide), float(comb(800, 400) + 400**2))

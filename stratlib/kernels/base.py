@@ -1,6 +1,6 @@
 """What every kernel shares: its inputs, normalisation, blockwise evaluation and algebra."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from itertools import combinations_with_replacement, pairwise, product
 from numbers import Real
@@ -28,6 +28,7 @@ from stratlib.kernels.prepared import (
     take_rows,
     widths,
 )
+from stratlib.kernels.tile_loops import place, scale, symmetrise
 from stratlib.memory import between_fits, one_call
 from stratlib.parallel import run_jobs, single_threaded_blas
 from stratlib.types import Examples, Features, Labels
@@ -140,22 +141,29 @@ class Kernel(BaseEstimator):
     def gram(self, A: Prepared, B: Prepared | None = None, dtype: type = float) -> np.ndarray:
         """The Gram matrix of prepared examples."""
         gram: np.ndarray = np.empty((len(A), len(A if B is None else B)), dtype)
-        for rows, columns, values in self.tiles(A, B):
-            gram[rows, columns] = values
-            if B is None and rows != columns:
-                gram[columns, rows] = values.T
+
+        def write(rows: slice, columns: slice, values: np.ndarray) -> None:
+            place(values, gram, rows.start, columns.start, B is None and rows != columns)
+
+        list(self.tiles(write, A, B))
         return gram
 
     @single_threaded_blas()
     def dot(self, A: Prepared, B: Prepared, weights: np.ndarray) -> np.ndarray:
         """`gram(A, B) @ weights`, without holding the Gram matrix."""
         sums = np.zeros((len(A), weights.shape[1]))
-        for rows, columns, values in self.tiles(A, B):
-            sums[rows] += values @ weights[columns]
+        for rows, part in self.tiles(lambda i, j, values: (i, values @ weights[j]), A, B):
+            sums[rows] += part
         return sums
 
-    def tiles(self, A: Prepared, B: Prepared | None) -> Iterator[tuple[slice, slice, np.ndarray]]:
-        """The Gram matrix piece by piece; without B, the pieces on and above the diagonal."""
+    def tiles[T](
+        self, use: Callable[[slice, slice, np.ndarray], T], A: Prepared, B: Prepared | None
+    ) -> Iterator[T]:
+        """Yield `use(rows, columns, values)` for each piece of the Gram matrix.
+
+        Without B, the pieces are those on and above the diagonal. `use` runs in the thread that
+        made the piece, while that is still in its cache.
+        """
         kernel, sides = self, [A] if B is None else [A, B]
         if between_fits():
             from stratlib.kernels.reuse import recall
@@ -170,14 +178,14 @@ class Kernel(BaseEstimator):
             pairs, count = list(product(range(len(left)), range(len(right)))), len(A) * len(B)
         work = sum(kernel._work(left[i], right[j]) for i, j in pairs)
         spend(kernel_values=count, kernel_evaluations=count if kernel._computes else 0, work=work)
-        shared = (kernel, left, right)
+        shared, rows, columns = (kernel, left, right), _spans(left), _spans(right)
+
+        def finish(pair: tuple[int, int], values: np.ndarray) -> T:
+            return use(rows[pair[0]], columns[pair[1]], values)
+
         if work < 5e3:  # less than it takes to start threads
-            results: Iterator = (_tile(shared, pair) for pair in pairs)
-        else:
-            results = run_jobs(_tile, shared, pairs, "kernel blocks")
-        rows, columns = _spans(left), _spans(right)
-        for values, (i, j) in zip(results, pairs, strict=True):
-            yield rows[i], columns[j], values
+            return (finish(pair, _tile(shared, pair)) for pair in pairs)
+        return run_jobs(_tile, shared, pairs, "kernel blocks", then=finish)
 
     def for_stream(self) -> Self:
         """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
@@ -265,11 +273,10 @@ class Kernel(BaseEstimator):
         return block
 
     def _between(self, a: Block, b: Block) -> np.ndarray:
-        values = self._values(a.index, b.index)
+        values = np.ascontiguousarray(self._values(a.index, b.index), float)
         if a.scale is None or b.scale is None:
             return self._finite(values)
-        values *= a.scale[:, None]
-        values *= b.scale
+        scale(values, a.scale, b.scale)
         return values
 
     def _diagonal(self, block: Block) -> np.ndarray:
@@ -294,7 +301,7 @@ def _tile(shared: tuple[Kernel, list[Block], list[Block]], pair: tuple[int, int]
     a, b = left[pair[0]], right[pair[1]]
     values = kernel._between(a, b)
     if a is b:  # rounding differs between K(x, y) and K(y, x)
-        values = np.where(np.tri(len(a), dtype=bool), values.T, values)
+        symmetrise(values)
     return values
 
 

@@ -15,6 +15,27 @@ def hash_text(text: str) -> int:
     return int.from_bytes(digest, signed=True)
 
 
+def hash_texts(texts: list[str]) -> np.ndarray:
+    """A hash of each of many texts, made without the GIL. It is not the one of `hash_text`."""
+    data = "\0".join([*texts, ""]).encode(errors="surrogatepass")
+    if data.count(0) > len(texts):  # a text holds the separator; UTF-8 never has the byte 255
+        pieces = (text.encode(errors="surrogatepass").replace(b"\0", b"\xff") for text in texts)
+        data = b"\0".join([*pieces, b""])
+    return _hash_pieces(np.frombuffer(data, np.uint8), len(texts))
+
+
+@compiled()
+def _hash_pieces(data: np.ndarray, count: int) -> np.ndarray:
+    """The hash of each run of bytes that ends in a zero, taken seven bytes at a time."""
+    hashes, piece, word = np.zeros(count, np.int64), 0, 1
+    for byte in data:
+        word = word << 8 | byte
+        if byte == 0 or word >> 56:
+            hashes[piece], word = mix(hashes[piece], word), 1
+            piece += byte == 0
+    return hashes
+
+
 @compiled()
 def mix(state: int, value: int) -> int:
     """Fold a value into a hash with SplitMix64, in which each bit affects every other."""

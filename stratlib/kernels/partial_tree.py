@@ -142,7 +142,9 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
     def _plant(self, nodes: Nodes, apart: bool) -> Forest:
         return with_unit_vectors(super()._plant(nodes, apart), self.space.vectors)
 
-    def _mark_words(self, nodes: Nodes, labels: list[str], which: np.ndarray) -> Nodes:
+    def _mark_words(self, nodes: Nodes, labels: list[str]) -> Nodes:
+        _, first, which = np.unique(nodes.label, return_index=True, return_inverse=True)
+        labels = [labels[position] for position in first.tolist()]
         kinds = np.fromiter(map(_word_kind, labels), np.int64, len(labels))[which]
         is_lexeme = kinds != _UNTAGGED
         has_lexemes = np.bincount(nodes.tree, is_lexeme) > 0

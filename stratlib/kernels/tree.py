@@ -1,6 +1,7 @@
 """What tree kernels share. Each sums Δ(a, b) over the nodes a of one tree and b of the other."""
 
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from stratlib.compiled import compiled
 from stratlib.inputs import as_objects
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.forest import Forest, Nodes, plant
-from stratlib.kernels.hashing import hash_text
+from stratlib.kernels.hashing import hash_texts
 from stratlib.kernels.prepared import Prepared, Rows
 from stratlib.kernels.tree_loops import Sums, empty_sums
 from stratlib.tree import Tree
@@ -41,8 +42,8 @@ class TreeKernel(Kernel):
         """Fill the row of each node of a that has a match in b, and add it to the sums."""
         raise NotImplementedError
 
-    def _mark_words(self, nodes: Nodes, labels: list[str], which: np.ndarray) -> Nodes:
-        """The nodes as the kernel compares them. Node i has the label `labels[which[i]]`."""
+    def _mark_words(self, nodes: Nodes, labels: list[str]) -> Nodes:
+        """The nodes as the kernel compares them, given the label of each."""
         return nodes
 
     def _plant(self, nodes: Nodes, apart: bool) -> Forest:
@@ -67,16 +68,14 @@ class TreeKernel(Kernel):
 
     def _index(self, rows: Rows) -> _Trees:
         sizes = _sizes(rows)
-        arity = np.fromiter(chain.from_iterable([tree.arities for tree in rows]), np.int64)
+        arity = np.fromiter(_joined([tree.arities for tree in rows]), np.int64)
         if not _are_trees(arity, sizes):
             raise ValueError("a tree's arities do not describe one tree in preorder")
-        numbers = _Numbers()
-        labels = chain.from_iterable([tree.labels for tree in rows])
-        which = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(arity))
-        hashes = np.fromiter(map(hash_text, numbers), np.int64, len(numbers))[which]
+        labels = _joined([tree.labels for tree in rows])
+        hashes = hash_texts(labels)
         owner, position = np.arange(len(rows)).repeat(sizes), np.arange(len(arity))
         nodes = Nodes(hashes, hashes, np.full(len(arity), -1), arity, owner, position)
-        nodes = self._mark_words(nodes, list(numbers), which)
+        nodes = self._mark_words(nodes, labels)
         return _Trees(len(rows), nodes, self._plant(nodes, apart=False))
 
     def _sum(
@@ -123,12 +122,8 @@ class TreeKernel(Kernel):
         return np.hstack(parts)
 
 
-class _Numbers(dict[str, int]):
-    """Numbers each label when it is first looked up."""
-
-    def __missing__(self, label: str) -> int:
-        self[label] = len(self)
-        return self[label]
+def _joined[T](parts: list[tuple[T, ...]]) -> list[T]:
+    return reduce(iadd, parts, [])  # twice as fast as itertools.chain
 
 
 def _sizes(trees: Rows) -> np.ndarray:

@@ -28,7 +28,8 @@ class WorkingSet:
     def _replace(self, places: np.ndarray, rows: np.ndarray) -> None:
         self.rows[places] = rows
         arrivals, members = self.examples.take(rows), self.examples.take(self.rows)
-        for new, columns, values in self.kernel.tiles(arrivals, members):
+        # Written here, not in the threads: two tiles may hold one pair, rounded differently.
+        for new, columns, values in self.kernel.tiles(lambda *tile: tile, arrivals, members):
             self.gram[places[new], columns] = round_for_libsvm(values)
             self.gram[columns, places[new]] = values.T
 
