@@ -46,7 +46,7 @@ def as_texts(X: Texts) -> list[str]:
 
 def as_examples(X: Examples) -> Indexable:
     """The examples in a form that `take` can index, and otherwise unchanged."""
-    if sparse.issparse(X):
+    if isinstance(X, sparse.sparray | sparse.spmatrix):
         return X.tocsr()
     if isinstance(X, pd.DataFrame) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
         return X
@@ -164,8 +164,8 @@ def stream_classes(estimator: BaseEstimator, y: np.ndarray, classes: Any) -> np.
 
 def check_width(estimator: BaseEstimator, X: Indexable, reset: bool) -> None:
     """Record or check the number of features, if the examples are vectors."""
-    numeric = all(t.kind in "biufc" for t in (X.dtypes if hasattr(X, "columns") else [X.dtype]))
-    if numeric and X.ndim == 2:
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
+    if all(dtype.kind in "biufc" for dtype in dtypes) and X.ndim == 2:
         if not X.shape[1]:
             check_array(X, accept_sparse=True)
         validate_data(estimator, X, reset=reset, skip_check_array=True)

@@ -32,23 +32,28 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return logit(np.clip(np.asarray(probabilities, float), 1e-12, 1 - 1e-12))
 
 
+def columns_of(labels: np.ndarray, classes: np.ndarray, level: str) -> list[int]:
+    """The place of each of a model's own labels among the cascade's `classes`."""
+    own, known = np.asarray(labels).tolist(), classes.tolist()
+    if strangers := [label for label in own if label not in known]:
+        raise ValueError(
+            f"the level {level!r} has the class {strangers[0]!r}, which is not among the "
+            f"cascade's, {known}"
+        )
+    return [known.index(label) for label in own]
+
+
 def scores_by_label(
     raw: np.ndarray, labels: np.ndarray, classes: np.ndarray, level: str
 ) -> np.ndarray:
     """A model's scores for its own `labels`, as scores for `classes`: NaN for any that it lacks."""
-    column_of = {label: column for column, label in enumerate(classes.tolist())}
-    own = np.asarray(labels).tolist()
-    if strangers := [label for label in own if label not in column_of]:
-        raise ValueError(
-            f"the level {level!r} has the class {strangers[0]!r}, which is not among the "
-            f"cascade's, {list(column_of)}"
-        )
+    own = columns_of(labels, classes, level)
     if len(own) == 2 and raw.size == len(raw):
         raw = np.column_stack([-raw, raw])
     if raw.shape[1:] != (len(own),):
         raise ValueError(f"the level {level!r} has {len(own)} classes, but scores {raw.shape[1:]}")
     scores = np.full((len(raw), len(classes)), np.nan)
-    scores[:, [column_of[label] for label in own]] = raw
+    scores[:, own] = raw
     if len(classes) > 2:
         return scores
     return np.nan_to_num(scores[:, 1:] / 2) - np.nan_to_num(scores[:, :1] / 2)

@@ -123,3 +123,21 @@ def test_evaluations_are_counted():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("wrap", [lambda kernel: kernel, lambda kernel: 2 * kernel + kernel])
+def test_prepared_examples_follow_a_change_of_parameters(wrap):
+    trees, inner = ["(S (A a) (B b))", "(S (A a) (B c))"], k.SubsetTreeKernel(0.4)
+    kernel = wrap(inner)
+    prepared = kernel.prepare(trees)
+    kernel.gram(prepared)
+    inner.set_params(lam=0.9)
+    assert_allclose(kernel.gram(prepared), wrap(k.SubsetTreeKernel(0.9))(trees))
+
+
+def test_a_texts_values_do_not_depend_on_its_batch():
+    kernel, train = k.LinearKernel().on(TfidfVectorizer()), ["a cat sat", "the dog sat", "cat food"]
+    alone, among = kernel(["cat sat"], train), kernel(["cat sat", "cat", "my cat"], train)
+    assert_allclose(alone[0], among[0])
+    fitted = TfidfVectorizer().fit(train)
+    assert_allclose(alone, (fitted.transform(["cat sat"]) @ fitted.transform(train).T).toarray())

@@ -1,18 +1,35 @@
 import pickle
+import signal
+import subprocess
+import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.svm import SVC
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, Normalizer
+from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from stratlib import KernelPA, KernelSVC, KernelSVR, LinearPA, NystroemFeatures, count_costs
+from stratlib import (
+    KernelPA,
+    KernelSVC,
+    KernelSVR,
+    LinearPA,
+    NystroemFeatures,
+    StratifiedClassifier,
+    count_costs,
+)
 from stratlib.datasets import load_questions
 from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel
 from stratlib.text import BagOfWords
@@ -166,3 +183,142 @@ def test_grid_search_on_trees_in_two_processes(questions):
     assert one[0] != one[1]
     copy = pickle.loads(pickle.dumps(searches[1].best_estimator_))
     assert_array_equal(copy.predict(questions), searches[0].predict(questions))
+
+
+def test_examples_that_differ_by_rounding_are_fitted():
+    random = np.random.default_rng(37)
+    points = random.normal(size=(30, 5))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    y = np.tile(random.integers(0, 2, 30), 3)
+    noisy = (np.tile(points, (3, 1)) * (1 + 1e-7 * random.normal(size=(90, 5)))).astype("f4")
+    expected = SVC(kernel="linear", C=30).fit(points, y[:30]).decision_function(points)
+    for memory in (1, 0.06):
+        model = KernelSVC(LinearKernel(), C=10, memory_mb=memory, chunking=True)
+        assert_allclose(model.fit(noisy, y).decision_function(points), expected, atol=0.02)
+
+
+def test_a_fit_that_does_not_converge_says_so(monkeypatch):
+    monkeypatch.setattr("stratlib.learners.libsvm.MAX_STEPS", 5)
+    with pytest.warns(ConvergenceWarning), pytest.raises(RuntimeError, match="lower C"):
+        KernelSVC(RBF).fit(X, Y == 0)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_ctrl_c_stops_libsvm(classes):
+    program = f"""
+import numpy as np
+from stratlib import KernelSVC
+from stratlib.kernels import LinearKernel
+from stratlib.learners import libsvm
+libsvm.MAX_STEPS = -1
+X, y = np.random.default_rng(0).normal(size=(400, 3)) * 1e3, np.arange(400) % {classes}
+KernelSVC(LinearKernel()).fit(X[:6] / 1e3, y[:6])
+print("solving", flush=True)
+KernelSVC(LinearKernel(), C=1e9).fit(X, y)
+"""
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.5)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+def test_weights_equal_scikit_learns():
+    weights = np.arange(len(Y)) % 4
+    ours = KernelSVC(RBF, tol=1e-7).fit(X, Y == 1, weights)
+    theirs = SVC(gamma=0.05, tol=1e-7).fit(X, Y == 1, weights)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+    assert weights[ours.support_].all()
+
+
+def test_regression_equals_scikit_learns_on_a_precomputed_matrix(questions):
+    kernel, lengths = PartialTreeKernel().on("tree"), questions.text.str.len() / 10
+    train, gram = questions[:100], kernel(questions, questions[:100])
+    theirs = SVR(kernel="precomputed", C=5, epsilon=0.2, tol=1e-7).fit(gram[:100], lengths[:100])
+    ours = KernelSVR(kernel, 5, 0.2, tol=1e-7).fit(train, lengths[:100])
+    assert_allclose(ours.predict(questions), theirs.predict(gram), atol=1e-4)
+
+
+def test_several_labels_share_one_gram_matrix():
+    labels = np.column_stack([Y == 0, X[:, 0] > 0, Y < 0])
+    with count_costs() as costs:
+        ours = KernelSVC(RBF, tol=1e-7).fit(X, labels)
+    assert costs["kernel_evaluations"] == 600 * 601 // 2
+    theirs = OneVsRestClassifier(SVC(gamma=0.05, tol=1e-7)).fit(X, labels[:, :2])
+    assert_allclose(ours.decision_function(X)[:, :2], theirs.decision_function(X), atol=1e-4)
+    assert_array_equal(ours.predict(X), np.column_stack([theirs.predict(X), np.zeros(600)]))
+    with pytest.raises(ValueError, match="MultiLabelBinarizer"):
+        ours.fit(X[:2], [["a"], ["a", "b"]])
+
+
+@pytest.mark.parametrize("make", [LinearPA, partial(KernelPA, RBF)])
+def test_the_average_is_the_mean_of_the_models_along_the_stream(make):
+    last, along = make(average=False), []
+    for row in range(40):
+        along.append(last.partial_fit(X[[row]], Y[[row]], [0, 1, 2]).decision_function(X[:41]))
+    averaged = make()
+    before = averaged.score_then_learn(X[:40], Y[:40])
+    assert_allclose(averaged.decision_function(X[:41]), np.mean(along, axis=0), atol=1e-12)
+    assert_allclose(before[30], np.mean(along[:30], axis=0)[30])
+
+
+def streamed(features, texts, labels, kind):
+    model = {
+        "linear": lambda: LinearPA(features=features),
+        "kernel": lambda: KernelPA(LinearKernel().on(features)),
+        "cascade": lambda: StratifiedClassifier(
+            [LinearPA(features=features)], 1, train_on="online"
+        ),
+    }[kind]()
+    for text, label in zip(texts, labels, strict=True):
+        model.partial_fit([text], [label], labels.unique())
+    return model.decision_function(texts)
+
+
+@pytest.mark.parametrize("kind", ["linear", "kernel", "cascade"])
+@pytest.mark.parametrize(
+    "features",
+    [
+        TfidfVectorizer(),
+        make_union(BagOfWords(), BagOfWords(2, "characters")),
+        make_pipeline(BagOfWords(), Normalizer()),
+    ],
+)
+def test_a_stream_keeps_a_fitted_transformer_and_refuses_one_that_cannot_grow(
+    questions, features, kind
+):
+    texts, labels = questions.text[:30], questions.label[:30]
+    with pytest.raises(ValueError, match="first batch alone.*Fit it beforehand"):
+        streamed(features, texts, labels, kind)
+    fitted = clone(features).fit(texts)
+    vectors = fitted.transform(texts)
+    expected = LinearPA(shuffle=False).fit(vectors, labels).decision_function(vectors)
+    for given in (fitted, FrozenEstimator(fitted)):
+        assert_allclose(streamed(given, texts, labels, kind), expected, atol=1e-9)
+
+
+def test_a_bag_at_the_end_of_a_pipeline_grows(questions):
+    texts, labels = questions.text[:30], questions.label[:30]
+    found = streamed(make_pipeline(FunctionTransformer(), BagOfWords()), texts, labels, "linear")
+    assert_allclose(found, streamed(BagOfWords(), texts, labels, "linear"))
+
+
+def test_a_buffer_may_be_reused():
+    model, buffer = KernelPA(RBF), np.empty((1, X.shape[1]))
+    for row in range(50):
+        buffer[:] = X[row]
+        model.partial_fit(buffer, Y[[row]], [0, 1, 2])
+    expected = KernelPA(RBF, shuffle=False).fit(X[:50], Y[:50])
+    assert_allclose(model.decision_function(X), expected.decision_function(X))
+
+
+def test_nystroem_transforms_each_example_once():
+    transformed = []
+    spy = FunctionTransformer(lambda rows: transformed.append(len(rows)) or rows)
+    NystroemFeatures(RBF.on(spy), 20).fit_transform(X)
+    assert transformed == [600]

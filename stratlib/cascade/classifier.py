@@ -222,6 +222,8 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         X = as_examples(X)
         weights, groups = as_weights(sample_weight, X.shape[0]), as_groups(groups, X.shape[0])
         y, classes = _labels_and_classes(levels[-1].estimator, X, y)
+        for level in levels:
+            level.check_classes(classes)
         forget_fit(self)
         check_width(self, X, reset=True)
         self.classes_, self.gate_ = classes, self.gate

@@ -14,7 +14,7 @@ from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.wrappers import final_step, fit_model, raw_scores, vectorising_work
 from stratlib.costs import counting, spend
 from stratlib.inputs import take
-from stratlib.scores import scores_by_label
+from stratlib.scores import columns_of, scores_by_label
 from stratlib.types import Classifier, Indexable
 
 
@@ -62,6 +62,13 @@ class Level:
             if value is None and name.split("__")[-1] == "random_state":
                 estimator.set_params(**{name: seed})
         return Level(self.name, estimator, self.is_last)
+
+    def check_classes(self, classes: np.ndarray) -> None:
+        """Refuse a frozen level with other labels, before anything is trained or paid for."""
+        if self.frozen:
+            is_wrapped = isinstance(self.estimator, Pretrained)
+            own = self.estimator.known_classes() if is_wrapped else self.estimator.classes_
+            columns_of(classes if own is None else own, classes, self.name)
 
     def fit(self, sample: Sample, rows: np.ndarray, question: Question) -> Trained:
         if self.frozen:
@@ -149,7 +156,8 @@ class Level:
         if self.frozen:
             trained.model = self.estimator
             return self.score(trained, X, question)
-        model = trained.model or self._copy(question.answers, question)
+        model: Any = trained.model
+        model = self._copy(question.answers, question) if model is None else model
         weights = {} if sample.weights is None else {"sample_weight": sample.weights[rows]}
         if hasattr(model, "score_then_learn"):
             scores = model.score_then_learn(X, y, question.answers, complete=True, **weights)

@@ -191,7 +191,8 @@ class Kernel(BaseEstimator):
         """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
         kernel = copy(self)
         kernel.features = for_stream(self.features, is_last=not self._parts_transform())
-        vars(kernel).update({name: k.for_stream() for name, k in self._named_parts().items()})
+        for name, part in self._named_parts().items():
+            setattr(kernel, name, part.for_stream())
         return kernel
 
     def _named_parts(self) -> dict[str, "Kernel"]:

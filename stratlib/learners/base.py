@@ -55,14 +55,15 @@ class Learner(ClassifierMixin, OnExamples):
     def _costs(self, signs: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
         """C for each example and score, given how many examples lie on either side."""
         check_number("C", self.C)
-        positive, negative = np.ones(1), 1.0
+        positive: np.ndarray = np.ones(1)
+        negative = 1.0
         if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():
                 check_choice("a key of class_weight", label, tuple(self.classes_.tolist()))
                 check_number(f"class_weight[{label!r}]", weight)
             positive = np.array([self.class_weight.get(c, 1.0) for c in self.classes_.tolist()])
             if signs.shape[1] == 1:
-                negative, positive = positive
+                negative, positive = positive[0], positive[1:]
         elif self.class_weight == "balanced":
             positive = np.where(negatives, negatives, 1) / np.where(positives, positives, 1)
         elif self.class_weight is not None:

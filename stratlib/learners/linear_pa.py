@@ -4,7 +4,6 @@ from copy import copy
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from stratlib.compiled import compiled
 from stratlib.kernels.features import apply_features, fit_features, for_stream, grow_features
@@ -95,11 +94,11 @@ class LinearPA(PassiveAggressive):
             more = max(self.width_ - len(self.weights_), len(self.weights_) // 4)
             self.weights_ = np.pad(self.weights_, [(0, more), (0, 0)])
             self.lag_ = np.pad(self.lag_, [(0, more), (0, 0)])
-        if sparse.issparse(vectors):
-            vectors = vectors if vectors.has_canonical_format else vectors.tocoo().tocsr()
-            rows = vectors.data, vectors.indices, vectors.indptr
-        else:
+        if isinstance(vectors, np.ndarray):
             rows = vectors.ravel(), None, np.arange(len(vectors) + 1) * self.width_
+        else:
+            summed = vectors if vectors.has_canonical_format else vectors.tocoo().tocsr()
+            rows = summed.data, summed.indices, summed.indptr
         return _linear_pass(*rows, signs, costs, seen, self.weights_, self.lag_)
 
     def _scores(self, X: Indexable) -> np.ndarray:
