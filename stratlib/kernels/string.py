@@ -49,6 +49,7 @@ class _StringKernel(Kernel):
     n: int | Sequence[int]
     weights: Sequence[float] | None
     _block_symbols: int
+    _block_strings: int
 
     def _weight_by_length(self) -> dict[int, float]:
         lengths = np.ravel(self.n).tolist()
@@ -76,7 +77,7 @@ class _StringKernel(Kernel):
         return examples
 
     def _loads(self, rows: Rows) -> np.ndarray:
-        return np.maximum(_sizes(rows) / self._block_symbols, 1 / 1024)
+        return np.maximum(_sizes(rows) / self._block_symbols, 1 / self._block_strings)
 
 
 class SubsequenceKernel(_StringKernel):
@@ -105,7 +106,7 @@ class SubsequenceKernel(_StringKernel):
     [[0.0625, 0.140625]]
     """
 
-    _block_symbols = 1 << 16
+    _block_symbols, _block_strings = 1 << 16, 128  # so that even 300 sentences use two threads
 
     def __init__(
         self,
@@ -189,7 +190,7 @@ class NGramKernel(_StringKernel):
     [[8.0]]
     """
 
-    _block_symbols = 1 << 18
+    _block_symbols, _block_strings = 1 << 18, 1024
     _price = 1.3e4
 
     def __init__(

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from stratlib.parallel import single_threaded_blas
 from stratlib.text.dependency import Parse, parse_from_spacy
 from stratlib.text.parsers import Text, fingerprint
 
@@ -30,7 +31,8 @@ class SpacyParser:
             text if isinstance(text, str) else Doc(pipeline.vocab, words=list(text))
             for text in texts
         ]
-        return [parse_from_spacy(document) for document in pipeline.pipe(inputs)]
+        with single_threaded_blas():
+            return [parse_from_spacy(document) for document in pipeline.pipe(inputs)]
 
     def version(self) -> str:
         # Importing spaCy takes seconds, which a run that finds all its parses cached can save.
@@ -66,4 +68,17 @@ def _load(name: str, version: str) -> "Language":
     pipeline = spacy.load(name, exclude=["ner", "senter"])
     if not any("token.dep" in pipeline.get_pipe_meta(n).assigns for n in pipeline.pipe_names):
         raise ValueError(f"the spaCy model {name!r} has no dependency parser")
+    _multiply_with_numpy(pipeline)
     return pipeline
+
+
+def _multiply_with_numpy(pipeline: "Language") -> None:
+    """Most of a parse is matrix products, and NumPy's BLAS can be twice as fast as spaCy's BLIS."""
+    from thinc.api import Model, NumpyOps
+
+    operations = NumpyOps(use_blis=False)
+    for _, component in pipeline.pipeline:
+        model = getattr(component, "model", None)
+        for layer in model.walk() if isinstance(model, Model) else []:
+            if type(layer.ops) is NumpyOps:  # not a GPU's, or Apple's
+                layer.ops = operations
