@@ -233,6 +233,7 @@ def test_a_real_treebank_keeps_every_word(shared_data):
         ("a.klp", "a |<| |<| |BS|x|ES| |,| |BS|x|ES| |>| |,| |BS|x|ES| |>|", "pairs of pairs"),
         ("a.json", '[{"text": "x"},\n{"text" "y"}]', "line 2: .*column 9"),
         ("a.json", '[{"text": "x"}, {"text": null}]', "object 2: .*'text' is missing"),
+        ("a.json", '[\n{"text" "y"},\n{"text": "x"}\n]\n\n', "line 2: .*column 9"),
         ("a.json", '["x"]', "object 1: expected a JSON array of objects"),
         ("a.parquet", CSV, "not a readable Parquet file"),
         ("a.csv", "id,label\n1,a\n", "no column is named 'text'"),

@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -80,6 +80,11 @@ class Source:
         if not self.path.is_file():  # readers go through a file more than once
             raise ValueError("this is a folder or a pipe, and a file is needed")
         return self._opener(self.path, "rb")
+
+    def counting[T](self, items: Iterable[T]) -> Iterator[T]:
+        """The items, with `line` at the number of each: for files of rows or objects."""
+        for self.line, item in enumerate(items, 1):
+            yield item
 
     def unchecked_lines(self, longest: int = MAX_CHARACTERS + 1) -> Iterator[str]:
         """Lines, cut at `longest` unless it is -1. Bytes that do not decode become surrogates."""

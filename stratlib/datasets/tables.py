@@ -11,7 +11,7 @@ from typing import Any
 
 from stratlib.datasets.columns import NUMBERED, Request, column_name, no_such_column
 from stratlib.datasets.dialects import HEADER_WITHIN, find_separator, is_quoted, split_rows
-from stratlib.datasets.source import MAX_CHARACTERS, Record, Records, Source
+from stratlib.datasets.source import MAX_CHARACTERS, Records, Source
 
 _MAX_WORKBOOK_BYTES = 500_000_000
 # Numbers stay as written, as they do in a CSV.
@@ -138,7 +138,7 @@ def _sheet_rows(source: Source, request: Request) -> Iterator[list[str]]:
         raise ValueError("the workbook unpacks to more than 500 MB: save it as CSV")
     try:
         with closing(load_workbook(content, read_only=True, data_only=True)) as book:
-            for source.line, cells in enumerate(_cells(_choose_sheet(book, request)), 1):
+            for cells in source.counting(_cells(_choose_sheet(book, request))):
                 yield cells if any(cells) else []
     except (LookupError, SyntaxError, TypeError) as error:
         raise ValueError(f"this is not a readable Excel workbook ({error})") from None
@@ -149,40 +149,43 @@ def read_xlsx(source: Source, request: Request) -> Records:
     return _records(source, _sheet_rows(source, request), request, absent="")
 
 
-def _json_record(source: Source, value: object, expected: str) -> Record:
-    if not isinstance(value, dict):
-        raise ValueError(f"expected {expected}")
-    cells = (json.dumps(cell) if isinstance(cell, bool) else cell for cell in value.values())
-    return dict(zip(_names(source, value), cells, strict=True))
+def _decode(source: Source, text: str, expected: str) -> object:
+    """The JSON value of a text that ends on the line last read."""
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        source.line -= text.removesuffix("\n").count("\n", error.pos)
+        raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
+    except RecursionError:
+        raise ValueError(f"expected {expected} (nested too deeply)") from None
+
+
+def _json_records(source: Source, values: Iterable[object], expected: str) -> Records:
+    keys: list[str] = []
+    names: list[str] = []
+    for value in values:
+        if not isinstance(value, dict):
+            raise ValueError(f"expected {expected}")
+        if list(value) != keys:
+            keys, names = list(value), _names(source, value)
+        cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in value.values()]
+        yield dict(zip(names, cells, strict=True))
 
 
 def read_jsonl(source: Source, request: Request) -> Records:
     expected = "one JSON object on each line"
-    for line in source.filled_lines():
-        try:
-            value = _JSON.decode(line)
-        except json.JSONDecodeError as error:
-            raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
-        except RecursionError:
-            raise ValueError(f"expected {expected} (nested too deeply)") from None
-        yield _json_record(source, value, expected)
+    values = (_decode(source, line, expected) for line in source.filled_lines())
+    return _json_records(source, values, expected)
 
 
 def read_json(source: Source, request: Request) -> Records:
     expected = "a JSON array of objects"
-    try:
-        values = _JSON.decode("".join(source.lines_of_any_length()))
-    except json.JSONDecodeError as error:
-        source.line = error.lineno
-        raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
-    except RecursionError:
-        raise ValueError(f"expected {expected} (nested too deeply)") from None
+    values = _decode(source, "".join(source.lines_of_any_length()), expected)
     if not isinstance(values, list):
         source.line = 1
         raise ValueError(f"expected {expected}")
     source.name_place = "object {}".format
-    for source.line, value in enumerate(values, 1):
-        yield _json_record(source, value, expected)
+    return _json_records(source, source.counting(values), expected)
 
 
 def read_parquet(source: Source, request: Request) -> Records:
@@ -199,7 +202,7 @@ def read_parquet(source: Source, request: Request) -> Records:
             names = _names(source, kept)
             batches = table.iter_batches(batch_size=2000, columns=kept)
             rows = chain.from_iterable(batch.to_pylist() for batch in batches)
-            for source.line, row in enumerate(rows, 1):
+            for row in source.counting(rows):
                 yield dict(zip(names, row.values(), strict=True))
         except ArrowException as error:
             raise ValueError(f"this is not a readable Parquet file ({error})") from None
