@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from stratlib.datasets import corpora, corpus_folder
+from stratlib.datasets import corpora, corpus_folder, load_tweet_space
+from stratlib.text import DependencyTrees
 
 ROOT = Path(__file__).parents[1]
 
@@ -36,12 +37,21 @@ def test_the_library_works_where_nothing_can_be_written(tmp_path):
     (tmp_path / "home").touch()
     script = """if True:
         import stratlib.cascade, stratlib.learners, stratlib.text.cooccurrence
-        from stratlib.kernels import SpectrumKernel
-        print(stratlib.__file__, SpectrumKernel()(["abcdef"]).round(6).item())"""
+        from stratlib.kernels import NGramKernel
+        print(stratlib.__file__, NGramKernel()(["abcdef"]).round(6).item())"""
     variables = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")}
     command = [sys.executable, "-c", script]
     result = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert result.stdout.split() == [str(package / "__init__.py"), "1.0"], result.stderr
+
+
+def test_parsing_and_word_spaces_go_on_without_a_cache(tmp_path, monkeypatch):
+    (tmp_path / "home").touch()
+    monkeypatch.setenv("STRATLIB_CACHE", str(tmp_path / "home" / "cache"))
+    with pytest.warns(UserWarning, match="STRATLIB_CACHE"):
+        assert DependencyTrees("loct").transform(["Cats sleep"])[0].size == 2
+    with pytest.warns(UserWarning, match="STRATLIB_CACHE"):
+        assert "the" in load_tweet_space(["the cat"], max_tokens=5000)
 
 
 def test_nltks_folder_on_windows_is_searched(tmp_path, monkeypatch):

@@ -137,3 +137,15 @@ def test_the_tweet_space_follows_its_texts_and_corpus(builds, tmp_path, monkeypa
         (tmp_path / "more.txt").write_text(f"{word} cat\n" * 5)
         assert word in word_spaces.load_tweet_space(tweets, tmp_path / "more.txt")
     assert "other" not in word_spaces.load_tweet_space(tweets, tmp_path / "more.txt", 700)
+
+
+@pytest.mark.parametrize("kept", [0, 100, -10])
+def test_a_space_whose_file_was_cut_off_is_built_again(builds, tmp_path, monkeypatch, kept):
+    monkeypatch.setattr(word_spaces, "unlabelled_tweets", list)
+    tweets = list(map(" ".join, SENTENCES))
+    whole = word_spaces.load_tweet_space(tweets)
+    (path,) = tmp_path.rglob("*.npz")
+    path.write_bytes(path.read_bytes()[:kept])
+    for _ in range(2):
+        assert_same(word_spaces.load_tweet_space(tweets), whole)
+    assert len(builds) == 2

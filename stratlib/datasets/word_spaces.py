@@ -18,6 +18,7 @@ from stratlib.datasets.tweets import unlabelled_tweets
 from stratlib.files import atomic, cache_folder, content_key
 from stratlib.inputs import as_texts, check_choice
 from stratlib.text import TweetNormalizer, build_word_space, tokenize
+from stratlib.text.disk_cache import can_write
 from stratlib.text.inflection import IRREGULAR, base_forms
 from stratlib.text.parsers import fingerprint
 from stratlib.text.word_space import as_space
@@ -167,6 +168,8 @@ def _cached(key: list, build: Callable[[], "KeyedVectors"]) -> "KeyedVectors":
     path = cache_folder() / "spaces" / f"{content_key(_RECIPE, key)}.npz"
     if (space := _stored(path)) is not None:
         return space
+    if not can_write(path):
+        return build()
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if (space := _stored(path)) is None:  # unless another process has just built it
@@ -182,5 +185,5 @@ def _stored(path: Path) -> "KeyedVectors | None":
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             return as_space(arrays["words"].tobytes().decode().split("\n"), arrays["vectors"])
-    except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
+    except (OSError, BadZipFile, EOFError, KeyError, ValueError):
         return None

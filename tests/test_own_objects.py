@@ -1,0 +1,54 @@
+"""Other libraries' trees, tokens and word vectors, through the kernels and learners."""
+
+import ast
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from stratlib import KernelSVC, StratifiedClassifier, Tree
+from stratlib.kernels import PartialTreeKernel, SmoothedPartialTreeKernel, SubsetTreeKernel
+from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees
+from stratlib.text.word_space import as_space
+
+BRACKETS = ["(S (N cats) (V run))", "(S (N dogs) (V run))", "(S (V go) (R home))"]
+VECTORS = np.array([[1, 0], [0.6, 0.8]], np.float32)
+
+
+@pytest.mark.parametrize("container", [list, pd.Series])
+def test_kernels_take_the_trees_of_nltk_and_of_python(container):
+    nltk = pytest.importorskip("nltk")
+    kernel = SubsetTreeKernel()
+    theirs = container([nltk.Tree.fromstring(text) for text in BRACKETS])
+    np.testing.assert_array_equal(kernel(theirs), kernel(BRACKETS))
+    assert KernelSVC(kernel, C=10).fit(theirs, [0, 0, 1]).predict(BRACKETS).tolist() == [0, 0, 1]
+    programs = [ast.parse(code) for code in ("y = f(x)", "z = f(x)")]
+    expected = kernel([str(Tree.convert(program)) for program in programs])
+    np.testing.assert_array_equal(kernel(container(programs)), expected)
+
+
+@pytest.mark.parametrize("tag", ["n", "nn"])
+@pytest.mark.parametrize("keys", [["Hund", "Katze"], ["hund", "katze"], ["Hund::n", "katze::n"]])
+def test_a_lexeme_finds_its_vector_in_any_case_and_under_a_longer_tag(keys, tag):
+    space = as_space(keys, VECTORS)
+    value = SmoothedPartialTreeKernel(space)([f"(hund::{tag})"], [f"(katze::{tag})"])
+    assert value.item() == pytest.approx(0.6)
+    np.testing.assert_allclose(AdditiveVectors(space).transform(["hund", "KATZE"]), VECTORS, 1e-6)
+
+
+def test_the_word_as_written_comes_before_another_case():
+    space = as_space(["Turkey", "turkey"], VECTORS)
+    value = SmoothedPartialTreeKernel(space)(["(S Turkey)"], ["(S turkey)"]).item()
+    assert value < 0.999
+    np.testing.assert_allclose(AdditiveVectors(space).transform(["turkey"]), VECTORS[1:], 1e-6)
+
+
+def test_a_cascade_reads_strings_at_one_level_and_tokens_at_another():
+    tokens = [[opening, "is", name] for opening in ("Who", "Where") for name in ("New York", "Al")]
+    frame = pd.DataFrame({"text": map(" ".join, tokens), "tokens": tokens})
+    trees = KernelSVC(PartialTreeKernel().on(DependencyTrees(cache=False)).on("tokens"), C=10)
+    levels = [make_pipeline(BagOfWords(), LinearSVC()), trees]
+    cascade = StratifiedClassifier(levels, margins=[np.inf]).fit(frame, [0, 0, 1, 1])
+    assert cascade.predict(frame).tolist() == [0, 0, 1, 1]
