@@ -4,6 +4,7 @@ Values are found again by the content of the rows that the kernel compares. Feat
 learnt from a fold give other rows, so nothing can leak from one fold to another.
 """
 
+from collections.abc import Hashable, Sequence
 from copy import copy
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from stratlib.kernels.combined import ProductKernel, ScaledKernel, SumKernel
 from stratlib.kernels.prepared import Prepared, Rows, same_settings
 from stratlib.kernels.stored import StoredKernel
 from stratlib.memory import between_fits
+from stratlib.tree import Tree
 
 MAX_BYTES = 2**30
 
@@ -27,7 +29,7 @@ class _StandIn(StoredKernel):
 
 class _Known(NamedTuple):
     settings: list
-    numbers: dict[bytes, int]  # the matrix's row for each example
+    numbers: dict[Hashable, int]  # the matrix's row for each example
     stand_in: _StandIn
 
 
@@ -87,7 +89,8 @@ def _learning_parts(kernel: Kernel) -> dict[str, Kernel]:
     return kernel._named_parts() if is_combination and not kernel._is_stateless() else {}
 
 
-def _keys(rows: Rows) -> list[bytes]:
+def _keys(rows: Rows) -> Sequence[Hashable]:
     if isinstance(rows, tuple):
-        return [b"".join(own) for own in zip(*map(_keys, rows), strict=True)]
-    return fingerprints(rows)
+        return list(zip(*map(_keys, rows), strict=True))
+    are_trees = rows.dtype == object and all(isinstance(row, Tree) for row in rows)
+    return rows.tolist() if are_trees else fingerprints(rows)

@@ -7,6 +7,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
+from stratlib.compiled import compiled
+
 MAX_STEPS = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
 
 type Solution = tuple[np.ndarray, float]  # the signed α of every example, and the intercept
@@ -18,13 +20,19 @@ def round_for_libsvm(gram: np.ndarray) -> np.ndarray:
     LIBSVM keeps the matrix in single precision and its diagonal in double. Where two examples
     differ by less than that rounding, it would step back and forth between them for ever.
     """
-    for start in range(0, len(gram), 64):
-        with np.errstate(over="ignore"):
-            rounded = gram[start : start + 64].astype(np.float32)
-        if not np.isfinite(rounded).all():
-            raise OverflowError("kernel values above 1e38 are too large to fit: set normalize=True")
-        gram[start : start + 64] = rounded
+    if not _round(gram):
+        raise OverflowError("kernel values above 1e38 are too large to fit: set normalize=True")
     return gram
+
+
+@compiled()
+def _round(gram: np.ndarray) -> bool:
+    is_finite = True
+    for i in range(gram.shape[0]):
+        for j in range(gram.shape[1]):
+            gram[i, j] = np.float32(gram[i, j])
+            is_finite &= abs(gram[i, j]) < np.inf
+    return is_finite
 
 
 def separate(gram: np.ndarray, signs: np.ndarray, costs: np.ndarray, tol: float) -> Solution:

@@ -75,7 +75,12 @@ class DependencyTrees(TextTransformer):
     def transform(self, X: Examples) -> np.ndarray:
         """An array with a `Tree` for each example."""
         check_choice("layout", self.layout, LAYOUTS)
-        return np.fromiter((build_tree(parse, self.layout) for parse in self.parses(X)), object)
+        # A search asks for the same trees in every fold. Keeping a parse keeps its id its own.
+        parses, built = self.parses(X), memo(("trees", self.layout))
+        for parse in parses:
+            if id(parse) not in built:
+                built[id(parse)] = parse, build_tree(parse, self.layout)
+        return np.fromiter((built[id(parse)][1] for parse in parses), object)
 
     def parses(self, X: Examples) -> list[Parse]:
         """Each example as sentences of words: a lexeme, a tag, a head and a relation."""
