@@ -50,6 +50,10 @@ SAMPLES = {
         "1\tpositive\tyes\n2\t9\tobjective\thm\n",
         [["yes", "positive"], ["hm", "neutral"]],
     ),
+    "relations": (
+        '1\t"<e1>a</e1> of <e2>b</e2>"\nPart(e1,e2)\nComment:\n\n2\t"c"\nOther\nComment: x\n',
+        [["<e1>a</e1> of <e2>b</e2>", "Part(e1,e2)"], ["c", "Other"]],
+    ),
     "conllu": (CONLLU, [["Don't go", "a"], ["Stop", "b"]]),
     "penn": ("a (S (N x) (-NONE- *))\nb\t( (S\n  (N :\\))) )\n", [["x", "a"], [":)", "b"]]),
     "kelp": (
@@ -223,7 +227,9 @@ def test_a_real_treebank_keeps_every_word(shared_data):
         ("a.csv", "text,label\n", "no examples"),
         ("a.jsonl", '{"text": null}', "line 1: .* 'text' is missing"),
         ("a.jsonl", '{"text": "x", "label": NaN}', "line 1: .* 'label' is missing"),
-        ("a.jsonl", '{"text": "x", "label": ["a"]}', "'label' is a list"),
+        ("a.jsonl", '{"text": "x", "label": [["a"]]}', "'label' is a list"),
+        ("a.json", '{"text":{"0":"x"}}', "line 1: .*orient='records'"),
+        ("a.xml", "<a/>", "save the examples as CSV"),
         pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="nested"),
         ("a.mrg", "a b (S x)", "one label"),
         ("a.klp", "a |BG:g| 1 x%%%1 1 |EG|", r"line 1: the part 'g' .*\|BG\|.* not supported"),

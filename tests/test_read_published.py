@@ -42,6 +42,7 @@ def test_several_labels_make_every_label_a_tuple(read):
     ]
     content = "a |BS| x |ES|\na b |BS| y |ES|\n|BS| z |ES|\n"
     assert list(read("a.klp", content).label) == [("a",), ("a", "b"), ()]
+    assert read("a.jsonl", '{"text": "x", "tags": [1, "b"]}', label="tags").label[0] == ("1", "b")
 
 
 def test_a_first_word_is_a_label_only_where_it_must_be(read):
@@ -144,6 +145,8 @@ def test_of_two_columns_the_other_is_the_missing_one(read, header):
 def test_no_role_is_guessed_from_ids_or_among_three_columns(read):
     for header in ("text,id", "text,Tweet ID", "text,idx"):
         assert "label" not in read("a.csv", f"{header}\nx,1\n")
+    assert "label" not in read("a.csv", "text,notes\nx,seen\ny,\n")
+    assert "label" not in read("a.jsonl", '{"text": "x", "meta": {"year": 2015}}')
     assert "label" not in read("a.csv", "text,topic,source\nx,a,b\n")
     with pytest.raises(ValueError, match=r"\['idx', 'sentence', 'label'\].*`text`"):
         read("a.csv", "idx,sentence,label\n1,x,a\n")

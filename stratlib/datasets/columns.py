@@ -80,8 +80,8 @@ class Roles:
 
     def _label(self, record: Record, name: str) -> str | tuple[str, ...] | None:
         value = record.get(name)
-        if isinstance(value, tuple):
-            return tuple(map(_clean, value))
+        if isinstance(value, tuple | list):
+            return tuple(_clean(_string({name: one}, name)) for one in value)
         if value is None and self.labels_may_be_missing and name in record:
             return None
         if label := _clean(_string(record, name)):
@@ -106,7 +106,8 @@ def find_roles(request: Request, top: Sequence[Record], is_table: bool) -> Roles
     spent = [*ours, *plain_texts, "label", label or "label"]
     if is_table and not label and len(texts) == 1 and not NUMBERED.fullmatch(texts[0]):
         other = _other_column(names, texts[0])  # it is only a guess, so it keeps its name too
-        label = None if other in trees else other
+        if other and other not in trees and all(_may_be_label(row.get(other)) for row in top):
+            label = other
     return Roles(
         texts=dict(zip(ours, texts, strict=True)),
         label=None if request.label is False else label,
@@ -126,6 +127,10 @@ def _find_texts(names: list[str], trees: list[str], label: str | None) -> tuple[
         if name.endswith("_a") and f"{name[:-1]}b" in trees:
             return name, f"{name[:-1]}b"
     return (trees[0] if trees else _other_column(names, label) or "text",)
+
+
+def _may_be_label(cell: object) -> bool:
+    return isinstance(cell, str | int | float) and bool(str(cell).strip())
 
 
 def _holds_trees(name: str, top: Sequence[Record]) -> bool:

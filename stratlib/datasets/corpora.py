@@ -40,6 +40,21 @@ def corpus_folder(name: str) -> Path:
 
     It is sought in `NLTK_DATA`, in the environment, in NLTK's usual places, and among the
     downloads of `stratlib fetch corpora`.
+
+    Parameters
+    ----------
+    name : str
+        The corpus, by NLTK's name for it.
+
+    Returns
+    -------
+    Path
+        The folder of its plain files.
+
+    Examples
+    --------
+    >>> (corpus_folder("qc") / "test.txt").is_file()
+    True
     """
     for root in _nltk_roots():
         for group in ("corpora", "sentiment"):
@@ -75,7 +90,24 @@ def twitter_sample_texts(files: str = "*.json") -> list[str]:
 
 
 def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The 5,452 training and 500 test questions of Li and Roth, in 6 classes, or 50 if `fine`."""
+    """The questions of Li and Roth (2002), labelled with the kind of answer that they ask for.
+
+    Parameters
+    ----------
+    fine : bool, default=False
+        Use the 50 fine classes, and not the 6 coarse ones.
+
+    Returns
+    -------
+    train, test : DataFrame
+        5,452 and 500 questions, with the columns `text` and `label`.
+
+    Examples
+    --------
+    >>> train, test = load_questions()
+    >>> test.loc[0].tolist()
+    ['How far is it from Denver to Aspen ?', 'NUM']
+    """
     train, test = [
         read_examples(path, label="fine" if fine else None, encoding="iso-8859-1", format="trec")
         for path in (corpus_folder("qc") / "train.txt", corpus_folder("qc") / "test.txt")
@@ -84,7 +116,18 @@ def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def load_kelp_questions(folder: str | Path | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The same questions with the paper's own trees, `grct`, `lct` and `loct`, and bags, `bow`."""
+    """The questions of `load_questions` with the paper's own trees, after `stratlib fetch kelp`.
+
+    Parameters
+    ----------
+    folder : str or Path, optional
+        Where KeLP's two files are, if `data_folder` is not to find them.
+
+    Returns
+    -------
+    train, test : DataFrame
+        `text`, `label`, the trees `grct`, `lct` and `loct`, and the bags of words `bow`, as dicts.
+    """
     folder = Path(folder or data_folder("kelp"))
     frames, parts = [], ["grct", "lct", "loct", "bow"]
     for name in ("train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"):
@@ -96,10 +139,23 @@ def load_kelp_questions(folder: str | Path | None = None) -> tuple[pd.DataFrame,
 
 
 def load_corpus(name: str) -> pd.DataFrame:
-    """Texts and labels of "sentence_polarity", "subjectivity", "movie_reviews" or "reuters".
+    """A labelled corpus of `nltk_data`.
 
-    The first three come sorted by label. Reuters (ModApte) adds `categories`, a tuple, and
-    `split`, "train" or "test"; its `label` is missing where a story has several categories.
+    Parameters
+    ----------
+    name : {"sentence_polarity", "subjectivity", "movie_reviews", "reuters"}
+        The corpus. The first three come sorted by label.
+
+    Returns
+    -------
+    DataFrame
+        `text` and `label`. Reuters (ModApte) adds `categories`, a tuple, and `split`, "train" or
+        "test"; its `label` is missing where a story has several categories.
+
+    Examples
+    --------
+    >>> load_corpus("subjectivity").label.unique().tolist()
+    ['objective', 'subjective']
     """
     check_choice("name", name, (*_SENTENCE_FILES, "movie_reviews", "reuters"))
     folder = corpus_folder(name)
@@ -128,7 +184,23 @@ def _story(folder: Path, entry: str) -> dict:
 
 
 def load_lexicon(name: str) -> dict[str, float]:
-    """Each word's sentiment: ±1 in "opinion_lexicon" (0 if listed as both), up to ±4 in "vader"."""
+    """A lexicon of sentiment.
+
+    Parameters
+    ----------
+    name : {"opinion_lexicon", "vader"}
+        The first scores ±1, or 0 for a word that it lists as both. The second goes up to ±4.
+
+    Returns
+    -------
+    dict
+        Each word's score.
+
+    Examples
+    --------
+    >>> load_lexicon("opinion_lexicon")["dull"]
+    -1.0
+    """
     check_choice("name", name, ("opinion_lexicon", "vader"))
     if name == "vader":
         rows = (

@@ -17,7 +17,7 @@ SUFFIXES = {
     ".mrg": "penn",
     ".ptb": "penn",
 }
-_UNREAD = (".xls", ".ods", ".pkl", ".tar", ".tgz", ".zst", ".docx", ".pdf")
+_UNREAD = (".xls", ".ods", ".pkl", ".tar", ".tgz", ".zst", ".docx", ".pdf", ".xml", ".arff")
 _LOOKS = {
     "semeval": SEMEVAL.pattern,
     "svmlight": r"[^|]*+\|BT\|(?!.*\|B[A-Z]++:)|[-+]?[.\d]++(\s++\w++:[-+.\deE]++)++\s*+(#|\||$)",
@@ -43,6 +43,8 @@ def find_format(source: Source, request: Request) -> str:
     # An array is often one line, longer than any line that we read whole.
     opening = "".join(map(str.strip, islice(source.unchecked_lines(longest=100), 10)))
     if source.suffix in (".json", ".jsonl", ".ndjson"):
+        if source.suffix == ".json" and re.match(r'\{("[^"]*":\s*[\[{]|$)', opening):
+            source.hint = " (save a table as JSON with one object for each row: orient='records')"
         return "json" if opening.startswith("[") else "jsonl"
     if re.match(r'\[\s*\{\s*"', opening):
         return "json"
@@ -68,6 +70,8 @@ def _in_a_table(source: Source, top: list[str], request: Request) -> str | None:
 def _by_content(source: Source, top: list[str], request: Request) -> str:
     if _has_header(top, request):
         return "csv"
+    if "<e1>" in top[0] and "".join(top[2:3]).startswith("Comment"):
+        return "relations"
     for name, pattern in _LOOKS.items():
         if _mostly(pattern, top):
             return name
@@ -77,7 +81,7 @@ def _by_content(source: Source, top: list[str], request: Request) -> str:
     if _are_labels(first_words):
         return "labelled"
     if _mostly(r"[^\t]*+\t", top):
-        return "csv"
+        return "tsv"
     if _may_be_labels(first_words):
         source.line = 0
         raise ValueError(

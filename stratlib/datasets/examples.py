@@ -34,6 +34,7 @@ _OTHERS: dict[str, Callable[[Source], Records]] = {
     "fasttext": formats.read_fasttext,
     "trec": formats.read_trec,
     "semeval": formats.read_semeval,
+    "relations": formats.read_relations,
     "penn": formats.read_penn,
     "kelp": kelp.read_kelp,
     "svmlight": kelp.read_svmlight,

@@ -4,12 +4,15 @@ import html
 import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 from stratlib.datasets.columns import column_name, words_of
-from stratlib.datasets.source import Records, Source, check_length, visible_files
+from stratlib.datasets.source import Record, Records, Source, check_length, visible_files
 from stratlib.text.dependency import LAYOUTS, tree_from_conllu
 from stratlib.tree import Tree
+
+if TYPE_CHECKING:
+    from conllu import TokenList
 
 SEMEVAL = re.compile(
     r'(?i)"?(\d++)[" ]*+\t(?:[" \d]++\t)?'
@@ -99,6 +102,18 @@ def read_semeval(source: Source) -> Records:
         yield {"text": text, "label": label, "id": match[1]}
 
 
+def read_relations(source: Source) -> Records:
+    """SemEval-2010 Task 8: a numbered sentence in quotes, a line with its label, and a comment."""
+    lines = source.filled_lines()
+    for line in lines:
+        start, (number, _, sentence) = source.line, line.partition("\t")
+        label, comment = next(lines, ""), next(lines, "")
+        source.line = start
+        if not (number.isdigit() and comment.startswith("Comment")):
+            raise ValueError("expected a numbered sentence, its label and a comment")
+        yield {"text": sentence.strip().removeprefix('"').removesuffix('"'), "label": label}
+
+
 def read_penn(source: Source) -> Records:
     lines: list[str] = []
     start = size = depth = depth_unescaped = 0
@@ -129,7 +144,7 @@ def _opened(line: str) -> int:
     return line.count("(") - line.count(")")
 
 
-def _sentences(source: Source) -> Iterator[tuple[int, Any]]:
+def _sentences(source: Source) -> Iterator[tuple[int, "TokenList"]]:
     import conllu
 
     lines: list[str] = []
@@ -153,8 +168,8 @@ def _sentences(source: Source) -> Iterator[tuple[int, Any]]:
 
 def read_conllu(source: Source, label: str) -> Records:
     """An example is a sentence, or a document whose first sentence alone carries the label."""
-    group: list = []
-    labels: dict[str, Any] = {}
+    group: list[TokenList] = []
+    labels: Record = {}
     start, size, document = 0, 0, False
     for line, sentence in chain(_sentences(source), [(0, None)]):
         metadata = {} if sentence is None else sentence.metadata
@@ -175,6 +190,6 @@ def read_conllu(source: Source, label: str) -> Records:
             check_length(size)
 
 
-def _sentence_text(sentence: Any) -> str:
+def _sentence_text(sentence: "TokenList") -> str:
     words = (word["form"] for word in sentence if isinstance(word["id"], int))
     return sentence.metadata.get("text") or " ".join(words)

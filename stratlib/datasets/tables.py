@@ -7,11 +7,15 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, dropwhile, islice, zip_longest
-from typing import Any
+from typing import TYPE_CHECKING
 
 from stratlib.datasets.columns import NUMBERED, Request, column_name, no_such_column
 from stratlib.datasets.dialects import HEADER_WITHIN, find_separator, is_quoted, split_rows
 from stratlib.datasets.source import MAX_CHARACTERS, Records, Source
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet as Sheet
 
 _MAX_WORKBOOK_BYTES = 500_000_000
 # Numbers stay as written, as they do in a CSV.
@@ -101,12 +105,12 @@ def read_delimited(source: Source, request: Request) -> Records:
     return _records(source, split_rows(source, is_quoted(source)), request)
 
 
-def _cells(sheet: Any) -> Iterator[list[str]]:
+def _cells(sheet: "Sheet") -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs declare too few rows
     return (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
 
 
-def _choose_sheet(book: Any, request: Request) -> Any:
+def _choose_sheet(book: "Workbook", request: Request) -> "Sheet":
     if request.sheet is not None:
         for sheet in book.worksheets:
             if column_name(sheet.title) == column_name(request.sheet):

@@ -1,13 +1,12 @@
 """Corpora of relations between mentions, and of pairs of texts."""
 
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from stratlib.datasets.corpora import corpus_folder
 from stratlib.datasets.downloads import data_folder
-from stratlib.datasets.source import Source
+from stratlib.datasets.examples import read_examples
 
 # TrecQA comes in Penn's tokens, and with a placeholder for every number. A parser knows neither.
 _PLAIN_TOKENS = {"<num>": "100", "-LRB-": "(", "-RRB-": ")", "``|''": '"'}
@@ -27,24 +26,10 @@ def load_relations() -> tuple[pd.DataFrame, pd.DataFrame]:
     >>> train, test = load_relations()  # doctest: +SKIP
     """
     train, test = (
-        _read_relations(data_folder("semeval2010") / file)
+        read_examples(data_folder("semeval2010") / file, format="relations")
         for file in ("TRAIN_FILE.TXT", "TEST_FILE_FULL.TXT")
     )
     return train, test
-
-
-def _read_relations(path: Path) -> pd.DataFrame:
-    """Each example is a numbered sentence in quotes, then a line with its label, then a comment."""
-    source, rows = Source(path), []
-    with source.naming_errors():
-        lines = source.filled_lines()
-        for line in lines:
-            number, _, sentence = line.partition("\t")
-            label, comment = next(lines, ""), next(lines, "")
-            if not (number.isdigit() and comment.startswith("Comment")):
-                raise ValueError("expected a numbered sentence, its label and a comment")
-            rows.append((sentence.strip().removeprefix('"').removesuffix('"'), label.strip()))
-    return pd.DataFrame(rows, columns=["text", "label"])
 
 
 def load_answers() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:

@@ -23,11 +23,18 @@ _RESIDUE = re.compile(
 
 
 def load_tweets(source: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Training and test tweets, with columns `text` and `label`.
+    """Tweets labelled with their sentiment.
 
-    `source` is "semeval2013", sought in `STRATLIB_DATA` and then in the cache, or the two-class
-    stand-in "twitter_samples"; by default the first that is at hand. Each frame's `attrs` give
-    its `source`, and under `dropped` the number of tweets left out for each reason.
+    Parameters
+    ----------
+    source : {"semeval2013", "twitter_samples"}, optional
+        By default the first if it has been fetched, or else the second, a two-class stand-in.
+
+    Returns
+    -------
+    train, test : DataFrame
+        `text` and `label`. Each frame's `attrs` give its `source`, and under `dropped` the number
+        of tweets left out for each reason.
     """
     check_choice("source", source, (None, "semeval2013", "twitter_samples"))
     try:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import batched, chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
 import numpy as np
@@ -22,6 +22,7 @@ from stratlib.text.disk_cache import can_write
 from stratlib.text.inflection import IRREGULAR, base_forms
 from stratlib.text.parsers import fingerprint
 from stratlib.text.word_space import as_space
+from stratlib.types import Texts
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -46,9 +47,25 @@ _BROWN_TAG = re.compile(r"/[^/\s]+(?!\S)")
 
 
 def load_word_space(quick: bool = False) -> "KeyedVectors":
-    """Vectors of lowercase English lemmas. The `quick` space is small, and for trial runs."""
+    """Vectors of lowercase English lemmas, built on first use and then cached.
+
+    Parameters
+    ----------
+    quick : bool, default=False
+        Build a small space, from the Brown corpus alone, for trial runs.
+
+    Returns
+    -------
+    gensim.models.KeyedVectors
+        Unit vectors of 250 dimensions, or 100 if `quick`.
+
+    Examples
+    --------
+    >>> "city" in load_word_space(quick=True)
+    True
+    """
     names = ["brown"] if quick else list(CORPORA)
-    settings: dict[str, Any] = {"dimensions": 100} if quick else {}
+    settings = {"dimensions": 100} if quick else {}
     return _cached(
         [settings, *map(_stamp, ["wordnet", *names])],
         lambda: build_word_space(corpus_sentences(names), **settings),
@@ -56,15 +73,30 @@ def load_word_space(quick: bool = False) -> "KeyedVectors":
 
 
 def load_tweet_space(
-    training_texts: Any,
+    training_texts: Texts,
     corpus: str | Path | None = None,
     max_tokens: int | None = None,
     prose: bool = False,
 ) -> "KeyedVectors":
     """Vectors of the tokens that `TweetNormalizer` yields, from raw tweets.
 
-    It reads `training_texts`, `twitter_samples`, then `corpus` (a file or folder with a tweet
-    on each line), then the default space's corpora if `prose`, and stops after `max_tokens`.
+    It reads the training texts, `twitter_samples`, `corpus` and the prose, in that order.
+
+    Parameters
+    ----------
+    training_texts : list of str
+        Raw tweets.
+    corpus : str or Path, optional
+        A file or folder of further tweets, one on each line.
+    max_tokens : int, optional
+        Stop reading after so many tokens.
+    prose : bool, default=False
+        Also read the corpora of `load_word_space`.
+
+    Returns
+    -------
+    gensim.models.KeyedVectors
+        The space, which is cached.
     """
     texts = as_texts(training_texts)
     files = [] if corpus is None else visible_files(corpus)
@@ -77,7 +109,7 @@ def load_tweet_space(
 
 
 def tweet_sentences(
-    training_texts: Any,
+    training_texts: Texts,
     corpus: str | Path | None = None,
     max_tokens: int | None = None,
     prose: bool = False,
@@ -96,7 +128,23 @@ def tweet_sentences(
 
 
 def corpus_sentences(names: Sequence[str] = tuple(CORPORA)) -> Iterator[list[str]]:
-    """The passages of the named corpora as lists of lowercase lemmas, without punctuation."""
+    """The passages of the named corpora as lists of lowercase lemmas, without punctuation.
+
+    Parameters
+    ----------
+    names : sequence of str
+        Corpora of `nltk_data`. By default, all that `load_word_space` reads.
+
+    Yields
+    ------
+    list of str
+        A sentence or a paragraph.
+
+    Examples
+    --------
+    >>> next(corpus_sentences(["brown"]))[:4]
+    ['the', 'fulton', 'county', 'grand']
+    """
     lemma = _lemmatizer()
 
     @cache

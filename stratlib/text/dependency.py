@@ -1,18 +1,21 @@
 """Dependency parses, and the tree layouts of Croce, Moschitti and Basili (2011)."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from stratlib.inputs import check_choice
 from stratlib.tree import Tree
 
 if TYPE_CHECKING:
     import conllu
+    from spacy.tokens import Doc, Token
+    from stanza.models.common.doc import Sentence
 
 LAYOUTS = ("grct", "lct", "loct")
 
 # Lexeme, tag, head and relation. Heads count from 1 within the sentence; a root's is 0.
 type Word = tuple[str, str, int, str]
+type Field = str | None
 type Parse = Sequence[Sequence[Word]]
 
 _PENN_TAGS = frozenset(
@@ -40,7 +43,9 @@ _UNIVERSAL_LETTERS = {
 }
 
 
-def make_word(form: str, lemma: Any, upos: Any, xpos: Any, head: int, relation: Any) -> Word:
+def make_word(
+    form: str, lemma: Field, upos: Field, xpos: Field, head: int, relation: Field
+) -> Word:
     """A word from its CoNLL-U fields, where None, "" and "_" all mean that one is not given."""
     lemma, upos, xpos, relation = [
         None if field == "_" else field for field in (lemma, upos, xpos, relation)
@@ -94,7 +99,27 @@ def _add_sentence(nodes: list[tuple[str, int]], words: Sequence[Word], layout: s
 
 
 def tree_from_conllu(sentences: Iterable["conllu.TokenList"], layout: str) -> Tree:
-    """The basic tree of one text's sentences, without token ranges and empty nodes."""
+    """The basic tree of one text's sentences, without token ranges and empty nodes.
+
+    Parameters
+    ----------
+    sentences : iterable of conllu.TokenList
+        The text's sentences, as `conllu.parse` gives them.
+    layout : {"grct", "lct", "loct"}
+        As in `DependencyTrees`.
+
+    Returns
+    -------
+    Tree
+        Several sentences hang under a node `TEXT`.
+
+    Examples
+    --------
+    >>> import conllu
+    >>> sentences = conllu.parse("1  Stop  stop  VERB  VB  _  0  root  _  _")
+    >>> print(tree_from_conllu(sentences, "grct"))
+    (root (VB stop::v))
+    """
     parse = []
     for sentence in sentences:
         words = [token for token in sentence if isinstance(token["id"], int)]
@@ -105,7 +130,7 @@ def tree_from_conllu(sentences: Iterable["conllu.TokenList"], layout: str) -> Tr
     return build_tree(parse, layout)
 
 
-def parse_from_stanza(sentences: Iterable[Any]) -> Parse:
+def parse_from_stanza(sentences: Iterable["Sentence"]) -> Parse:
     """The parse in the sentences of a stanza `Document`."""
     return [
         [make_word(w.text, w.lemma, w.upos, w.xpos, w.head, w.deprel) for w in sentence.words]
@@ -113,10 +138,10 @@ def parse_from_stanza(sentences: Iterable[Any]) -> Parse:
     ]
 
 
-def parse_from_spacy(document: Any) -> Parse:
+def parse_from_spacy(document: "Doc") -> Parse:
     """The parse in a spaCy `Doc`."""
 
-    def word(token: Any, start: int) -> Word:
+    def word(token: "Token", start: int) -> Word:
         head = 0 if token.head.i == token.i else token.head.i - start + 1
         return make_word(token.text, token.lemma_, token.pos_, token.tag_, head, token.dep_)
 

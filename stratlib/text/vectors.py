@@ -3,7 +3,7 @@
 import re
 from copy import copy
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -82,7 +82,7 @@ class SharesSpace:
     List it before `BaseEstimator` among the bases.
     """
 
-    space: Any
+    space: "KeyedVectors"
 
     def _check_space(self) -> None:
         if not hasattr(self.space, "key_to_index"):
