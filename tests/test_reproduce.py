@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -123,12 +124,24 @@ def test_committed_notebooks_are_executed_and_tidy(path):
     defaults = Notebook(path).defaults
     assert defaults["quick"] is False and defaults["out"] == "results"
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert any("as_flag(quick)" in cell.source for cell in cells)  # "false" is a true string
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for output in (output for cell in cells for output in cell.outputs):
         assert output.output_type != "error" and output.get("name") != "stderr"
         assert "<svg" not in output.get("data", {}).get("text/html", "")
         text = output.get("text") or output.data.get("text/plain", "")
         assert not re.search(r"(^|[\s'\"])/(tmp|home|root|work|Users)/", text)
+
+
+def test_the_docs_papermill_command_makes_a_full_run_from_another_folder(tmp_path):
+    page = (runner.HOME / "docs/notebooks.md").read_text()
+    program, notebook, copy, *options = shlex.split(re.search("^papermill .*", page, re.M)[0])
+    command = [sys.executable, "-m", program, runner.HOME / notebook, copy, *options]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    (path,) = tmp_path.glob("results/figures/*/*.run.json")
+    recorded = json.loads(path.read_text())["settings"]
+    assert recorded["quick"] is False and recorded["seed"] == 1
+    assert nbformat.read(tmp_path / copy, 4).cells[-1].outputs
 
 
 def test_help_loads_no_scientific_library():

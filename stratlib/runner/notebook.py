@@ -9,7 +9,6 @@ from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import nbformat
 import papermill
@@ -22,6 +21,8 @@ from tqdm import tqdm
 from stratlib.drawing import as_images
 from stratlib.runner import MissingData, NotebookError
 
+type Parameters = dict[str, object]
+
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 logging.getLogger("papermill").setLevel(logging.CRITICAL)  # each failure is reported once, here
 
@@ -33,6 +34,8 @@ def unknown(kind: str, name: str, known: list[str]) -> NotebookError:
 
 
 class Notebook:
+    """A notebook as it stood when it was read, with the `defaults` of its parameters."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.name, self.source = path, path.stem, path.read_text("utf-8")
         self._kernel: AsyncKernelManager | None = None
@@ -40,15 +43,14 @@ class Notebook:
         cells = [cell for cell in self._read().cells if _tagged(cell, "parameters")]
         try:
             (cell,) = cells
-            lines: list[Any] = ast.parse(cell.source).body
-            self.defaults = {line.targets[0].id: ast.literal_eval(line.value) for line in lines}
-        except (AttributeError, SyntaxError, ValueError):
+            self.defaults = dict(map(_assignment, ast.parse(cell.source).body))
+        except (SyntaxError, ValueError):
             raise NotebookError(
                 f"{path.name} needs one cell tagged 'parameters', of lines like `seed = 0`."
             ) from None
         self.timed = _tagged(cell, "timed")  # it reports seconds, so nothing may run beside it
 
-    def changes(self, parameters: dict[str, str]) -> dict[str, Any]:
+    def changes(self, parameters: dict[str, str]) -> Parameters:
         """Those of the parameters that this notebook has, typed, where not at their default."""
         values = {
             name: _typed(name, text, self.defaults[name])
@@ -57,7 +59,7 @@ class Notebook:
         }
         return {name: value for name, value in values.items() if value != self.defaults[name]}
 
-    def execute(self, parameters: dict[str, Any], out: Path) -> NotebookNode:
+    def execute(self, parameters: Parameters, out: Path) -> NotebookNode:
         """The executed notebook, free of anything that varies between runs. Prints its warnings."""
         search_path = filter(None, [str(self.path.parent), os.environ.get("PYTHONPATH")])
         spec = KernelSpec(
@@ -76,7 +78,7 @@ class Notebook:
         sockets = TemporaryDirectory(dir="/tmp" if os.name == "posix" else None)
 
         class ThisInterpreter(AsyncKernelManager):
-            def __init__(self, **options: Any) -> None:
+            def __init__(self, **options: object) -> None:
                 if os.name == "posix":
                     options |= {"transport": "ipc", "ip": f"{sockets.name}/kernel"}
                 super().__init__(**options)
@@ -118,14 +120,14 @@ class Notebook:
         with suppress(AttributeError):  # no process is running
             self._kernel.provisioner.process.kill()  # type: ignore[union-attr]
 
-    def _check_not_stopped(self, **cell: Any) -> None:
+    def _check_not_stopped(self, **cell: object) -> None:
         if self._stopped:
             raise CancelledError
 
     def _read(self) -> NotebookNode:
         return nbformat.reads(self.source, as_version=4)
 
-    def _tidy(self, executed: NotebookNode, parameters: dict[str, Any], out: Path) -> NotebookNode:
+    def _tidy(self, executed: NotebookNode, parameters: Parameters, out: Path) -> NotebookNode:
         tidy = self._read()
         results = [cell for cell in executed.cells if not _tagged(cell, "injected-parameters")]
         tidy.cells = [cell for cell in tidy.cells if not _tagged(cell, "injected-parameters")]
@@ -158,11 +160,18 @@ def check_names(parameters: dict[str, str], notebooks: list[Notebook]) -> None:
             raise unknown("parameter", name, known)
 
 
+def _assignment(line: ast.stmt) -> tuple[str, object]:
+    match line:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return name, ast.literal_eval(value)
+    raise ValueError("not an assignment")
+
+
 def _tagged(cell: NotebookNode, tag: str) -> bool:
     return tag in cell.metadata.get("tags", [])
 
 
-def _typed(name: str, text: str, default: Any) -> Any:
+def _typed(name: str, text: str, default: object) -> object:
     """A command line's text as a value of the default's type."""
     if isinstance(default, str):
         return text
@@ -170,7 +179,7 @@ def _typed(name: str, text: str, default: Any) -> Any:
         value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (SyntaxError, ValueError):
         value = text
-    kinds = {float: (float, int), tuple: (tuple, list)}.get(type(default), (type(default),))
-    if default is not None and type(value) not in kinds:
+    also_accepted: dict[type, type] = {float: int, tuple: list}
+    if default is not None and type(value) not in (type(default), also_accepted.get(type(default))):
         raise NotebookError(f"{name} takes a value like {default!r}, got {text!r}.")
     return value

@@ -5,7 +5,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from tqdm import tqdm
@@ -13,7 +12,7 @@ from tqdm import tqdm
 from stratlib.files import content_key
 from stratlib.report.run import HOME, records, results_folder
 from stratlib.runner import MissingData, NotebookError
-from stratlib.runner.notebook import Notebook, check_names, unknown
+from stratlib.runner.notebook import Notebook, Parameters, check_names, unknown
 from stratlib.runner.results import check_writable, publish, publishing, staging
 
 PAPER = range(1, 8)  # notebook 0 tunes, and runs only when named
@@ -81,7 +80,7 @@ def reproduce(
         raise NotebookError(f"{', '.join(failed)} failed; earlier results are unchanged.")
 
 
-def _run(notebook: Notebook, changes: dict[str, Any], out: Path) -> Path:
+def _run(notebook: Notebook, changes: Parameters, out: Path) -> Path:
     with staging() as stage:
         executed = notebook.execute(changes, stage)
         stand_ins = [record["stand_in"] for record in records(stage) if record["stand_in"]]
@@ -97,7 +96,7 @@ def _run(notebook: Notebook, changes: dict[str, Any], out: Path) -> Path:
     return out
 
 
-def _place_in_checkout(notebook: Notebook, changes: dict[str, Any], stand_ins: list[str]) -> str:
+def _place_in_checkout(notebook: Notebook, changes: Parameters, stand_ins: list[str]) -> str:
     """Only a full run with the default parameters and the real data replaces committed results."""
     if variant := [f"{name}-{value}" for name, value in sorted(changes.items()) if name != "quick"]:
         name = "-".join(variant)
