@@ -52,7 +52,7 @@ def _name(file: Path) -> str:
 
 def _first_sentence(caption: str) -> str:
     plain = " ".join(caption.replace("**", "").split())
-    return re.split(r"(?<!\d)(?<!\bal)\. (?=[A-Z*`])", plain)[0].rstrip(".").replace("|", r"\|")
+    return re.split(r"(?<!\bal)\. (?=[A-Z*`])", plain)[0].rstrip(".").replace("|", r"\|")
 
 
 if __name__ == "__main__":

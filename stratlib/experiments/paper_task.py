@@ -1,30 +1,27 @@
 """The paper's experiments: its cascades, run on stored kernels, as one tidy table."""
 
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from functools import reduce
+from operator import add
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 from stratlib.cascade import StratifiedClassifier
-from stratlib.cascade.routing import combine
+from stratlib.cascade.level import Trained
 from stratlib.costs import count_costs
 from stratlib.experiments.pairs import distinct_pairs
+from stratlib.experiments.paper_levels import Bags, LinearSVM
 from stratlib.kernels import Kernel, LinearKernel, StoredKernel
 from stratlib.learners import KernelPA, KernelSVC, LinearPA
 from stratlib.parallel import run_jobs
-from stratlib.report.statistics import bootstrap_interval
-from stratlib.scores import winners
+from stratlib.report.statistics import MeanF1, bootstrap_interval
 
 RULES = {"MCompl": "last", "MConf": "confident", "Aver": "average"}
-MARGINS = [round(0.1 * step, 1) for step in range(1, 11)]
-_LIBLINEAR = threading.Lock()  # its random generator is global, so threads would disturb each other
 
 
 class Setting(NamedTuple):
@@ -35,39 +32,36 @@ class Setting(NamedTuple):
     margin: float = 1.0
     routing: str = "paper"  # or "cross_validated"
 
+    @property
+    def names(self) -> list[str]:
+        return self.levels.split(" > ")
+
+    @property
+    def is_cascade(self) -> bool:
+        return len(self.names) > 1
+
+    @property
+    def label(self) -> str:
+        return self.levels.replace(">", "→")
+
     def cost_names(self) -> list[str]:
         """Where each level's C is kept: under the cascade that it ends, or "*LIN >" if first."""
-        names = self.levels.split(" > ")
-        later = [" > ".join(names[:depth]) for depth in range(2, len(names) + 1)]
-        return [f"{names[0]} >", *later] if later else names
+        later = [" > ".join(self.names[:depth]) for depth in range(2, len(self.names) + 1)]
+        return [f"{self.names[0]} >", *later] if later else self.names
 
     def monolithic(self) -> "Setting":
-        return Setting(self.learner, self.levels.split(" > ")[-1])
+        return Setting(self.learner, self.names[-1])
 
 
-class _Rows(TransformerMixin, BaseEstimator):
-    """Row numbers to the rows of a matrix, which clones share."""
+class Trial(NamedTuple):
+    """One model, trained and tested. The costs of testing are those of its last level."""
 
-    def __init__(self, matrix: Any) -> None:
-        self.matrix = matrix
-
-    def __sklearn_clone__(self) -> Self:
-        return self
-
-    def fit(self, X: np.ndarray, y: Any = None) -> Self:
-        return self
-
-    def transform(self, X: np.ndarray) -> Any:
-        return self.matrix[X.ravel()]
-
-
-class _BalancedLinearSVC(LinearSVC):
-    """C(+) = C · negatives / positives; scikit-learn's "balanced" would also rescale C(−)."""
-
-    def fit(self, X: Any, y: np.ndarray) -> Self:
-        positive = y == np.unique(y)[-1]
-        with _LIBLINEAR:
-            return super().fit(X, y, np.where(positive, (~positive).sum() / positive.sum(), 1))
+    predictions: dict[str, np.ndarray]  # by rule; a single learner's rule is ""
+    evaluations: np.ndarray  # for each test example, counted class by class
+    pairs: int  # distinct pairs of a test example and a support vector
+    texts: int  # test examples that reach the last level for any class
+    support_vectors: int  # counted class by class
+    training_evaluations: float
 
 
 @dataclass
@@ -75,133 +69,182 @@ class Task:
     """A data set whose examples are row numbers into `labels`, `bags` and the stored `kernels`.
 
     The first `train_size` rows are for training. `C[learner]` gives the cost of each level, by
-    `Setting.cost_names`.
+    `Setting.cost_names`. `class_costs` weighs a class by negatives / positives among the examples
+    that a level has "seen", or in the whole "training set" (PA only), or is "none".
     """
 
     labels: np.ndarray
     train_size: int
-    bags: Any
+    bags: Bags
     kernels: dict[str, Kernel]
     C: dict[str, dict[str, float]] = field(default_factory=dict)
-    metric: Any = None  # accuracy
-    scale: float = 1  # 100 for per cent
+    f1: MeanF1 | None = None  # if None, the score is accuracy in per cent
+    loss: str = "hinge"  # of a linear SVM
+    class_costs: str = "seen"
+    # Where the SVM solvers stop at their usual 0.001 depends on the CPU's rounding.
+    tol: float = 1e-5
 
     @classmethod
     def of(
         cls,
         train: pd.DataFrame,
         test: pd.DataFrame,
-        bag: Any,
+        bag: BaseEstimator,
         kernels: dict[str, Kernel],
-        **fields: Any,
+        C: dict[str, dict[str, float]] | None = None,
+        f1: MeanF1 | None = None,
     ) -> Self:
         """Compute each kernel, and "LIN" on the bag of words, once for all pairs of examples."""
         both = pd.concat([train, test], ignore_index=True)
         bags = clone(bag).fit(train.text).transform(both.text)
-        stored = {name: StoredKernel.of(kernel, both) for name, kernel in kernels.items()}
-        stored["LIN"] = StoredKernel.of(LinearKernel(), bags)
-        return cls(both.label.to_numpy(str), len(train), bags, dict(stored), **fields)
+        stored: dict[str, Kernel] = {"LIN": StoredKernel.of(LinearKernel(), bags)}
+        stored |= {name: StoredKernel.of(kernel, both) for name, kernel in kernels.items()}
+        return cls(both.label.to_numpy(str), len(train), Bags(bags), stored, C or {}, f1)
 
     @property
     def truth(self) -> np.ndarray:
         return self.labels[self.train_size :]
 
+    @property
+    def scale(self) -> int:
+        return 1 if self.f1 else 100
+
     def score(self, truth: np.ndarray, predicted: np.ndarray) -> float:
-        return self.scale * (self.metric or accuracy_score)(truth, predicted)
+        return self.scale * (self.f1 or accuracy_score)(truth, predicted)
 
-    def level(self, learner: str, name: str, C: float, seed: int = 0) -> Any:
-        """A classifier on row numbers, with the paper's higher cost for the rarer side."""
-        online = {"class_weight": "balanced", "random_state": seed}
-        if name != "*LIN":
-            kernel: Any = sum(self.kernels[part] for part in name.split("+"))
-            if learner == "pa":
-                return KernelPA(kernel, C, **online)  # type: ignore[arg-type]
-            return KernelSVC(kernel, C, class_weight="balanced")
+    def level(self, learner: str, name: str, C: float) -> BaseEstimator:
+        """A classifier on row numbers. PA keeps its last model, as in the paper."""
+        weights: str | dict | None = None if self.class_costs == "none" else "balanced"
+        if self.class_costs == "training set":
+            counts = pd.Series(self.labels[: self.train_size]).value_counts()
+            weights = ((self.train_size - counts) / counts).to_dict()
+        if name == "*LIN" and learner == "pa":
+            return LinearPA(C, self.bags, class_weight=weights, average=False)
+        if name == "*LIN":
+            return LinearSVM(self.bags, C, self.loss, balanced=weights is not None, tol=self.tol)
+        kernel = reduce(add, (self.kernels[part] for part in name.split("+")))
         if learner == "pa":
-            return LinearPA(C, _Rows(self.bags), **online)  # type: ignore[arg-type]
-        svm = _BalancedLinearSVC(loss="hinge", C=C, max_iter=100_000, tol=1e-3)
-        return make_pipeline(_Rows(self.bags), svm)
+            return KernelPA(kernel, C, class_weight=weights, average=False)
+        return KernelSVC(kernel, C, class_weight=weights, tol=self.tol)
 
-    def cascade(self, setting: Setting, seed: int = 0) -> StratifiedClassifier:
-        """One binary cascade per class, trained by Algorithm 2 or 3."""
-        learner, names = setting.learner, setting.levels.split(" > ")
+    def fit(self, setting: Setting, rows: np.ndarray, seed: int = 0) -> BaseEstimator:
+        """One binary model or cascade per class, trained on `rows` by Algorithm 2 or 3."""
+        learner = setting.learner
         levels = [
-            self.level(learner, name, self.C[learner][cost], seed)
-            for name, cost in zip(names, setting.cost_names(), strict=True)
+            self.level(learner, name, self.C[learner][cost])
+            for name, cost in zip(setting.names, setting.cost_names(), strict=True)
         ]
-        paper = "online" if learner == "pa" else "in_sample"
-        train_on = paper if setting.routing == "paper" else setting.routing
-        return StratifiedClassifier(
-            levels, setting.margin, gate="per_class", train_on=train_on, random_state=seed
+        if setting.is_cascade or setting.levels == "*LIN":
+            by_the_paper = "online" if learner == "pa" else "in_sample"
+            train_on = by_the_paper if setting.routing == "paper" else setting.routing
+            model = StratifiedClassifier(
+                levels, setting.margin, gate="per_class", train_on=train_on, random_state=seed
+            )
+        else:
+            (model,) = levels  # it solves all the classes on one Gram matrix
+        if learner == "svm":
+            return model.fit(rows[:, None], self.labels[rows])
+        # A seed gives every setting the same stream, so that their scores can be paired.
+        stream = np.random.default_rng(seed).permutation(rows)
+        return model.partial_fit(stream[:, None], self.labels[stream], np.unique(self.labels[rows]))
+
+    def trial(self, setting: Setting, seed: int = 0, rules: Iterable[str] = RULES) -> Trial:
+        train, test = np.split(np.arange(len(self.labels)), [self.train_size])
+        with count_costs() as training:
+            model = self.fit(setting, train, seed)
+        if setting.is_cascade:
+            predictions = {
+                rule: model.set_params(rule=RULES[rule]).predict(test[:, None]) for rule in rules
+            }
+        else:
+            predictions = {"": model.predict(test[:, None])}
+        supports, reached = _last_level(model, test[:, None])
+        sizes = np.array([len(support) for support in supports])
+        return Trial(
+            predictions,
+            evaluations=reached @ sizes,
+            pairs=distinct_pairs(supports, reached).sum(),
+            texts=int(reached.any(axis=1).sum()),
+            support_vectors=sizes.sum(),
+            training_evaluations=training["kernel_evaluations"],
         )
 
     def run(self, settings: Iterable[Setting], shuffles: int = 10, seed: int = 0) -> pd.DataFrame:
-        """A row per setting and rule, each beside its monolithic learner's rows.
+        """A row per setting and rule, each beside its monolithic learner's row.
 
-        PA's figures are means over shuffles, and `spread` is their standard deviation. `low` and
-        `high` bound the 95% bootstrap interval over test examples. Savings are in per cent.
+        The rules other than MCompl are tried only in the setting of the paper's tables. PA's
+        figures are means over shuffles, and `spread` is their standard deviation. `low` and `high`
+        bound the 95% bootstrap interval over test examples. Savings are in per cent.
         """
-        asked = list(dict.fromkeys(each for s in settings for each in (s.monolithic(), s)))
-        jobs = [(s, seed + i) for s in asked for i in range(shuffles if s.learner == "pa" else 1)]
-        trials: dict[Setting, list[dict]] = {setting: [] for setting in asked}
-        for found, (setting, _) in zip(run_jobs(_trial, self, jobs, "cascades"), jobs, strict=True):
-            trials[setting].append(found)
-
-        def mean(setting: Setting, name: str) -> Any:
-            return np.mean([trial[name] for trial in trials[setting]], axis=0)
-
+        trials: dict[Setting, list[Trial]] = {
+            each: [] for setting in settings for each in (setting.monolithic(), setting)
+        }
+        jobs = [
+            (setting, seed + shuffle)
+            for setting in trials
+            for shuffle in range(shuffles if setting.learner == "pa" else 1)
+        ]
+        for trial, (setting, _) in zip(run_jobs(_trial, self, jobs, "cascades"), jobs, strict=True):
+            trials[setting].append(trial)
         rows = []
-        for setting in asked:
-            costs = {name: mean(setting, name) for name in _COUNTS}
-            alone = setting.monolithic()
-            for saving, name in _SAVINGS.items() if setting != alone else ():
-                if mean(alone, "pairs"):
-                    costs[saving] = 100 * (1 - np.sum(costs[name]) / np.sum(mean(alone, name)))
-            for rule in RULES if setting != alone else [""]:
-                predicted = np.array([trial[rule or "MCompl"] for trial in trials[setting]])
-                interval = bootstrap_interval(self.truth, predicted, self.metric, resamples=500)
-                scores = pd.Series([self.score(self.truth, run) for run in predicted])
-                rows.append(
-                    setting._asdict()
-                    | {"rule": rule, "spread": scores.std(), "predictions": predicted}
-                    | {name: self.scale * value for name, value in interval._asdict().items()}
-                    | costs
-                )
+        for setting, own in trials.items():
+            costs = _mean_costs(own)
+            alone = _mean_costs(trials[setting.monolithic()])
+            if setting.is_cascade and alone["pairs"]:
+                for saving, count in _SAVINGS.items():
+                    costs[saving] = 100 * (1 - np.sum(costs[count]) / np.sum(alone[count]))
+            for rule in own[0].predictions:
+                predicted = np.array([trial.predictions[rule] for trial in own])
+                rows.append(setting._asdict() | {"rule": rule} | self._scores(predicted) | costs)
         return pd.DataFrame(rows)
 
+    def _scores(self, predicted: np.ndarray) -> dict[str, object]:
+        interval = bootstrap_interval(self.truth, predicted, self.f1, resamples=500)
+        spread = pd.Series([self.score(self.truth, run) for run in predicted]).std()
+        scores = {name: self.scale * value for name, value in interval._asdict().items()}
+        return {**scores, "spread": spread, "predictions": predicted}
 
-_COUNTS = ("evaluations", "pairs", "texts", "support_vectors", "training_evaluations")
+    def one_example(self) -> float:
+        """How far the score falls from perfect when one test example, the worst, is mislabelled."""
+        classes, first_rows = np.unique(self.truth, return_index=True)
+        scores = []
+        for row in first_rows:
+            for label in classes:
+                predicted = self.truth.copy()
+                predicted[row] = label
+                scores.append(self.score(self.truth, predicted))
+        return max(scores) - min(scores)
+
+
 _SAVINGS = {"saving": "evaluations", "pair_saving": "pairs", "text_saving": "texts"}
 
 
-def _trial(task: Task, job: tuple[Setting, int]) -> dict[str, Any]:
-    """Train and test once. The costs of testing are those of the last level."""
-    train, test = np.split(np.arange(len(task.labels))[:, None], [task.train_size])
-    cascade = task.cascade(*job)
-    with count_costs() as training:
-        cascade.fit(train, task.labels[: task.train_size])
-    bills = np.zeros((len(cascade.levels), len(test), 2))
-    visits = cascade.visits(test, bills)
-    reached = np.zeros((len(test), len(cascade.levels_[-1])), bool)
-    if len(visits) == len(cascade.levels):
+def _trial(task: Task, job: tuple[Setting, int]) -> Trial:
+    setting, seed = job
+    as_in_tables = setting == Setting(setting.learner, setting.levels)
+    return task.trial(setting, seed, RULES if as_in_tables else ["MCompl"])
+
+
+def _mean_costs(trials: list[Trial]) -> dict[str, np.ndarray]:
+    names = [name for name in Trial._fields if name != "predictions"]
+    return {name: np.mean([getattr(trial, name) for trial in trials], axis=0) for name in names}
+
+
+def _last_level(model: BaseEstimator, test: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each class's support vectors at the last level, and which examples it scores, by class."""
+    if not isinstance(model, StratifiedClassifier):
+        supports = [model.support_[alphas != 0] for alphas in model.dual_coef_]
+        return supports, np.ones((len(test), len(supports)), bool)
+    visits, reached = model.visits(test), np.zeros((len(test), len(model.trained_)), bool)
+    if len(visits) == len(model.levels):
         reached[visits[-1].rows] = ~np.isnan(visits[-1].scores)
-    supports = [
-        model.support_vectors_.rows if hasattr(model, "support_") else ()
-        for model in cascade.levels_[-1]
-    ]
-    supports = [_first_part(rows) for rows in supports]
-    return {name: cascade.classes_[winners(combine(visits, r))] for name, r in RULES.items()} | {
-        "evaluations": bills[-1, :, 0],
-        "pairs": distinct_pairs(supports, reached).sum(),
-        "texts": reached.any(axis=1).sum(),
-        "support_vectors": sum(map(len, supports)),
-        "training_evaluations": training["kernel_evaluations"],
-    }
+    return [_support_rows(chain[-1]) for chain in model.trained_], reached
 
 
-def _first_part(rows: Any) -> Any:
-    """Every part of a sum of stored kernels holds the same row numbers."""
-    return _first_part(rows[0]) if isinstance(rows, tuple) and rows else rows
+def _support_rows(level: Trained) -> np.ndarray:
+    """`support_` numbers a level's own training examples, which differ between classes."""
+    has_support = hasattr(level.model, "support_")
+    return np.array(level.rows)[level.model.support_] if has_support else np.empty(0, int)
 
 
 def pick(results: pd.DataFrame, setting: Setting, rule: str = "MCompl") -> pd.Series:

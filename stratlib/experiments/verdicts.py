@@ -1,125 +1,187 @@
-"""The paper's claims, each tested on the results of `Task.run`."""
+"""The paper's claims, each tested on the results of `Task.run`.
 
-from typing import Any
+A test measures a quantity, with a 95% bootstrap interval unless it is an exact count, and states a
+bound. The claim holds if the whole interval is on its side of the bound, and fails if the whole
+interval is on the other. Otherwise it is not shown. No correction is made for the number of tests.
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from stratlib.experiments.paper_task import RULES, Setting, Task, pick
-from stratlib.report.statistics import paired_test
+from stratlib.report.statistics import Interval, bootstrap, weighted_scores
 
-LEVEL = 0.05  # of each test alone; no correction is made for their number
+# A change of score that counts as none: 2 points of accuracy, or 0.02 of F1. The paper's own
+# cascades at m = 1 lose about that much.
+NEGLIGIBLE = 0.02
+
+CLAIMS = {
+    1: "Stratifying loses no accuracy while it saves most of the kernel evaluations",
+    2: "Kernels on word vectors and trees beat the bag of words",
+    3: "Margins above 1 add cost and no accuracy",
+    4: "A cascade is cheaper to train, and keeps fewer support vectors",
+    5: "A third level saves more, and three-level PA beats PA with the tree kernel alone",
+    6: "Each learner has a best rule",
+    7: "Less is saved on tweets than on questions",
+}
 
 
-class Verdicts:
-    """Each method tests one claim and adds a row to `table`.
+def verdict(measured: Interval, side: str, bound: float) -> str:
+    """ "holds", "fails" or "not shown", for the claim that a quantity is "above" or "below"."""
+    above, below = measured.low > bound, measured.high < bound
+    if not above and not below:
+        return "not shown"
+    return "holds" if above == (side == "above") else "fails"
 
-    "No loss" holds unless the loss is significant. "Better" holds only if the gain is.
+
+def lead(task: Task, first: np.ndarray, second: np.ndarray) -> Interval:
+    """The first score minus the second, resampling both the test examples and the shuffles.
+
+    Each side holds predictions by shuffle and example, or several such, whose scores are averaged.
     """
+    shuffles, count = first.shape[-2:]
+    scorers = [
+        weighted_scores(task.truth, side.reshape(-1, count), task.f1) for side in (first, second)
+    ]
+    random = np.random.default_rng(1)
 
-    def __init__(self, task: Task, results: pd.DataFrame) -> None:
-        self.task, self.results = task, results
-        self.rows: list[dict[str, Any]] = []
+    def by_shuffle(drawn: np.ndarray) -> np.ndarray:
+        ours, theirs = (score(drawn).reshape(len(drawn), -1, shuffles) for score in scorers)
+        return task.scale * (ours.mean(axis=1) - theirs.mean(axis=1))
+
+    def over_drawn_shuffles(drawn: np.ndarray) -> np.ndarray:
+        chosen = random.integers(shuffles, size=(len(drawn), shuffles))
+        return np.take_along_axis(by_shuffle(drawn), chosen, axis=1).mean(axis=1)
+
+    observed = by_shuffle(np.ones((1, count))).mean()
+    return bootstrap(over_drawn_shuffles, count)._replace(score=float(observed))
+
+
+@dataclass
+class Verdicts:
+    """Each method tests one claim and adds to `table`."""
+
+    task: Task
+    results: pd.DataFrame
+    rows: list[dict[str, object]] = field(default_factory=list)
 
     @property
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows)
 
-    def add(self, claim: int, statement: str, held: Any, evidence: str = "", **test: Any) -> None:
-        verdict = "held" if held else "not held"
-        row = {"claim": claim, "statement": statement, "verdict": verdict, "evidence": evidence}
-        self.rows.append(row | test)
-
-    def _test(self, first: np.ndarray, second: np.ndarray) -> tuple[int, dict[str, float]]:
-        """1 or -1 if the first is significantly better or worse, else 0; and the test."""
-        test = paired_test(self.task.truth, first, second, self.task.metric)._asdict()
-        test |= {name: self.task.scale * test[name] for name in ("difference", "low", "high")}
-        leads = [
-            self.task.score(self.task.truth, ours) - self.task.score(self.task.truth, theirs)
-            for ours, theirs in zip(first, second, strict=True)
-        ]
-        if np.ptp(leads):  # a lead must also outlast the luck of the shuffles
-            test["p_value"] = max(test["p_value"], stats.ttest_1samp(leads, 0).pvalue)
-        return int(np.sign(test["difference"])) * (test["p_value"] < LEVEL), test
-
-    def _compare(self, first: Setting, second: Setting, rule: str = "MCompl") -> tuple[int, dict]:
-        return self._test(*(pick(self.results, s, rule).predictions for s in (first, second)))
-
     def no_loss_at(self, saving: float, cascade: Setting) -> None:
         """Claim 1, at the margin whose saving is nearest the claimed one."""
-        table = self.results
-        same = table[(table.learner == cascade.learner) & (table.levels == cascade.levels)]
-        same = same[same.routing == cascade.routing]
+        same = self.results.query(
+            "learner == @cascade.learner and levels == @cascade.levels"
+            " and routing == @cascade.routing and rule == 'MCompl'"
+        )
         point = same.loc[(same.saving - saving).abs().idxmin()]
-        sign, test = self._compare(cascade._replace(margin=point.margin), cascade.monolithic())
-        statement = f"{_name(cascade)} loses nothing at about {saving}% saved"
-        evidence = f"{point.saving:.1f}% saved at m = {point.margin:g}"
-        self.add(1, statement, sign >= 0 and point.saving > saving - 5, evidence, **test)
+        gain = self._lead(cascade._replace(margin=point.margin), cascade.monolithic())
+        what = f"{_name(cascade)} at m = {point.margin:g} ({point.saving:.0f}% saved)"
+        self._add(1, f"{what}, minus its last level alone", gain, "above", -self._negligible)
+        if abs(point.saving - saving) > 5:  # no margin gave the claimed saving
+            self.rows[-1]["verdict"] = "not shown"
 
     def beats_the_bag(self, alone: Setting) -> None:
-        sign, test = self._compare(alone, Setting(alone.learner, "*LIN"))
-        self.add(2, f"{_name(alone)} beats the bag of words", sign > 0, **test)
+        gain = self._lead(alone, Setting(alone.learner, "*LIN"))
+        self._add(2, f"{_name(alone)}, minus *LIN", gain, "above", 0)
 
     def wide_margins_do_not_pay(self, cascade: Setting) -> None:
         wide = cascade._replace(margin=2.0)
-        sign, test = self._compare(wide, cascade)
-        savings = [pick(self.results, setting).saving for setting in (wide, cascade)]
-        statement = f"{_name(cascade)}: m = 2 adds cost and no score to m = 1"
-        evidence = "{:.1f}% saved against {:.1f}%".format(*savings)
-        self.add(3, statement, sign <= 0 and savings[0] < savings[1], evidence, **test)
+        saved = [pick(self.results, setting).saving for setting in (wide, cascade)]
+        what = "{}: m = 2 ({:.0f}% saved), minus m = 1 ({:.0f}%)".format(_name(cascade), *saved)
+        self._add(3, what, self._lead(wide, cascade), "below", self._negligible)
 
-    def smaller_and_faster_to_train(self, cascade: Setting) -> None:
-        """Claim 4, on exact counts. Alone, a learner need not compute any pair twice."""
+    def smaller_and_cheaper_to_train(self, cascade: Setting) -> None:
+        """Claim 4, on exact counts."""
         ours, alone = (pick(self.results, s) for s in (cascade, cascade.monolithic()))
-        pairs = self.task.train_size * (self.task.train_size + 1) / 2
-        training = ours.training_evaluations / min(alone.training_evaluations, pairs)
-        size = ours.support_vectors / alone.support_vectors
-        evidence = f"{training:.0%} of the training evaluations, {size:.0%} of the support vectors"
-        self.add(
-            4,
-            f"{_name(cascade)} is cheaper to train and smaller",
-            max(training, size) < 1,
-            evidence,
-        )
+        for count in ("training_evaluations", "support_vectors"):
+            share = 100 * ours[count] / alone[count]
+            what = f"{_name(cascade)}: {count.replace('_', ' ')}, against its last level alone"
+            self._add(4, what, Interval(share, share, share), "below", 100, "%")
 
     def third_level_saves(self, three: Setting, two: Setting) -> None:
-        costs = [pick(self.results, setting).evaluations.sum() for setting in (three, two)]
-        evidence = f"{1 - costs[0] / costs[1]:.1%} saved against two levels"
-        self.add(5, f"{_name(three)} saves more than two levels", costs[0] < costs[1], evidence)
+        ours, theirs = (pick(self.results, setting).evaluations for setting in (three, two))
+        share = bootstrap(lambda drawn: 100 * (drawn @ ours) / (drawn @ theirs), len(ours))
+        what = f"{_name(three)}: evaluations of {three.names[-1]}, against two levels"
+        self._add(5, what, share, "below", 100, "%")
 
     def beats_its_last_level(self, cascade: Setting, rule: str) -> None:
-        sign, test = self._compare(cascade, cascade.monolithic(), rule)
-        self.add(5, f"{_name(cascade)} with {rule} beats its last level alone", sign > 0, **test)
+        gain = self._lead(cascade, cascade.monolithic(), rule)
+        self._add(5, f"{_name(cascade)} with {rule}, minus its last level alone", gain, "above", 0)
 
     def best_rule(self, settings: list[Setting], learner: str, claimed: list[str]) -> None:
-        """Claim 6: over a learner's cascades, the best claimed rule against the best other."""
-        cascades = [s for s in settings if s.learner == learner and s != s.monolithic()]
-        rows = {rule: [pick(self.results, s, rule) for s in cascades] for rule in RULES}
-        means = pd.Series({rule: np.mean([row.score for row in rows[rule]]) for rule in RULES})
-        rules = means[claimed].idxmax(), means.drop(claimed).idxmax()
-        sign, test = self._test(*(np.vstack([row.predictions for row in rows[r]]) for r in rules))
-        statement = f"{learner.upper()}: {' or '.join(claimed)} is the best rule"
-        evidence = ", ".join(f"{rule} {mean:.3g}" for rule, mean in means.items())
-        self.add(6, statement, sign > 0, evidence, **test)
+        """Claim 6: the claimed rules against the others, on average over a learner's cascades."""
+        cascades = [s for s in settings if s.learner == learner and s.is_cascade]
+        others = [rule for rule in RULES if rule not in claimed]
+        first, second = (
+            np.array([pick(self.results, s, rule).predictions for s in cascades for rule in rules])
+            for rules in (claimed, others)
+        )
+        what = f"{' and '.join(claimed)}, minus {' and '.join(others)}"
+        what = f"{learner.upper()}, mean of all cascades: {what}"
+        self._add(6, what, lead(self.task, first, second), "above", 0)
 
     def saves_less_than(self, on_questions: pd.DataFrame, cascade: Setting) -> None:
-        """Claim 7. The test sets differ, so this test cannot be paired."""
-        savings = []
-        for results in (self.results, on_questions):
-            ours, alone = (pick(results, s).evaluations for s in (cascade, cascade.monolithic()))
-            savings.append(100 * (1 - ours / alone))
-        test = stats.ttest_ind(*savings, equal_var=False)
-        held = test.statistic < 0 and test.pvalue < LEVEL
-        evidence = "{:.1f}% saved against {:.1f}%".format(*map(np.mean, savings))
-        statement = f"{_name(cascade)} saves less on tweets than on questions"
-        self.add(7, statement, held, evidence, p_value=test.pvalue)
+        """Claim 7. The two test sets are resampled as one pool."""
+        (ours, alone), (theirs, their_alone) = (
+            [pick(results, setting).evaluations for setting in (cascade, cascade.monolithic())]
+            for results in (self.results, on_questions)
+        )
+
+        def more_saved(drawn: np.ndarray) -> np.ndarray:
+            here, there = np.split(drawn, [len(ours)], axis=1)
+            return 100 * ((there @ theirs) / (there @ their_alone) - (here @ ours) / (here @ alone))
+
+        what = f"{_name(cascade)}: saving on tweets, minus saving on questions"
+        self._add(7, what, bootstrap(more_saved, len(ours) + len(theirs)), "below", 0, "%")
+
+    def printed(self) -> pd.DataFrame:
+        """`table` in words."""
+        rows = []
+        for row in self.table.itertuples():
+            decimals = 0 if row.unit else 3 if self.task.f1 else 1
+            measured, low, high = (
+                f"{value:z.{decimals}f}".replace("-", "−")
+                for value in (row.measured, row.low, row.high)
+            )
+            interval = f" ({low} to {high})" if row.low < row.high else ""
+            rows.append(
+                {"Claim": row.claim, "What is measured": row.quantity}
+                | {"Result": f"{measured}{row.unit}{interval}"}
+                | {"Must be": f"{row.side} {row.bound:g}{row.unit}".replace("-", "−")}
+                | {"Verdict": row.verdict}
+            )
+        return pd.DataFrame(rows)
 
     def summary(self) -> str:
-        by_claim = (self.table.verdict == "held").groupby(self.table.claim)
-        return "\n".join(f"Claim {n}: held in {h.sum()} of {len(h)} tests." for n, h in by_claim)
+        """A Markdown list: each claim in words, and how its tests came out."""
+        lines = []
+        for claim, verdicts in self.table.groupby("claim").verdict:
+            counts = verdicts.replace("not shown", "is not shown").value_counts(sort=False)
+            outcome = " and ".join(f"**{word}** in {count}" for word, count in counts.items())
+            lines.append(f"- Claim {claim}, *{CLAIMS[claim]}*, {outcome} of {len(verdicts)} tests.")
+        return "\n".join(lines)
+
+    @property
+    def _negligible(self) -> float:
+        return NEGLIGIBLE * self.task.scale
+
+    def _lead(self, first: Setting, second: Setting, rule: str = "MCompl") -> Interval:
+        return lead(self.task, *(pick(self.results, s, rule).predictions for s in (first, second)))
+
+    def _add(
+        self, claim: int, what: str, measured: Interval, side: str, bound: float, unit: str = ""
+    ) -> None:
+        self.rows.append(
+            {"claim": claim, "quantity": what, "unit": unit}
+            | {"measured": measured.score, "low": measured.low, "high": measured.high}
+            | {"side": side, "bound": bound, "verdict": verdict(measured, side, bound)}
+        )
 
 
 def _name(setting: Setting) -> str:
     routing = "" if setting.routing == "paper" else ", cross-validated,"
-    return f"{setting.learner.upper()} {setting.levels}{routing}"
+    return f"{setting.learner.upper()} {setting.label}{routing}"
