@@ -14,7 +14,7 @@ from stratlib.cascade import Pretrained, StratifiedClassifier
 from stratlib.cascade.level import Trained, named_levels
 from stratlib.cascade.wrappers import unwrapped
 from stratlib.drawing import tree_svg
-from stratlib.inputs import as_examples
+from stratlib.inputs import as_examples, check_choice
 from stratlib.kernels import Kernel, PairKernel, ProductKernel, ScaledKernel
 from stratlib.kernels.features import apply_features
 from stratlib.kernels.prepared import Prepared
@@ -36,7 +36,7 @@ class Explanation:
     Attributes
     ----------
     prediction : object
-        The label or, in regression, the number.
+        The label that is explained or, in regression, the number.
     level : int
         The level that answered, from 1.
     evidence : DataFrame
@@ -77,7 +77,9 @@ def _bars(evidence: pd.DataFrame) -> str:
 
 
 @one_call()
-def explain(model: Classifier, example: object, top: int = 5) -> Explanation:
+def explain(
+    model: Classifier, example: object, top: int = 5, label: Hashable = None
+) -> Explanation:
     """Explain one prediction of a kernel machine, a linear model or a cascade of those.
 
     Parameters
@@ -88,6 +90,9 @@ def explain(model: Classifier, example: object, top: int = 5) -> Explanation:
         One example: a tuple is a pair, and a Series is a row of a DataFrame.
     top : int, default=5
         How many support vectors or features to list.
+    label : optional
+        The class whose score is explained; by default the predicted one or, of several, the
+        one that scores highest.
 
     Examples
     --------
@@ -103,9 +108,12 @@ def explain(model: Classifier, example: object, top: int = 5) -> Explanation:
     if X.shape[0] != 1:
         raise ValueError(f"explain takes one example, got {X.shape[0]}")
     prediction = model.predict(X).tolist()[0]
-    if isinstance(prediction, list):
-        raise TypeError("explain takes a model that gives one label: fit one for that column")
     final, seen, _ = _final_model(model, X)
+    if label is not None:
+        check_choice("label", label, tuple(final.classes_.tolist()))
+        prediction = label
+    elif isinstance(prediction, list):
+        prediction = int(final.decision_function(seen).argmax())
     if not isinstance(final, StratifiedClassifier):
         return Explanation(prediction, 1, *_weigh(Trained(model), X, prediction, top))
     column = 0 if len(final.classes_) == 2 else final.classes_.tolist().index(prediction)
@@ -137,15 +145,17 @@ def _weigh(
     side = np.ones(1)
     if hasattr(model, "classes_"):
         side = 1.0 * np.array([label == target for label in model.classes_.tolist()])
-        side = np.diff(side) if len(side) == 2 else side
-    trees = []
+        one_score = len(side) == 2 and not getattr(model, "multilabel_", False)
+        side = np.diff(side) if one_score else side
+    trees: dict[Tree, np.ndarray] = {}
     if isinstance(model, KernelMachine):
         alphas, prepared = side @ model.dual_coef_, model.kernel_.prepare(seen)
         similarity = model.kernel_.gram(prepared, model.support_vectors_)[0]
         rows = model.support_ if trained.rows is None else np.take(trained.rows, model.support_)
         columns = {"text": model.support_texts_, "row": rows, "alpha": alphas}
         table = pd.DataFrame(columns | {"similarity": similarity, "weight": alphas * similarity})
-        trees = list(_node_weights(model.kernel_, prepared, model.support_vectors_, alphas))
+        for tree, weights in _node_weights(model.kernel_, prepared, model.support_vectors_, alphas):
+            trees[tree] = trees.get(tree, 0) + weights  # two parts may read one tree
     else:
         own = getattr(model, "features_", None)
         vector = as_vectors(apply_features(own, seen)).T @ np.ones(1)
@@ -153,7 +163,7 @@ def _weigh(
         weights = side @ as_vectors(model.coef_.reshape(len(side), -1)) * vector
         table = pd.DataFrame({"feature": names, "weight": weights})
     heaviest = table.weight[table.weight != 0].abs().nlargest(top).index
-    return table.loc[heaviest].reset_index(drop=True), trees
+    return table.loc[heaviest].reset_index(drop=True), list(trees.items())
 
 
 def _feature_names(features: Any, X: Examples) -> list[str]:

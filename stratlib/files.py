@@ -26,7 +26,7 @@ def content_key(*parts: Any) -> str:
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a draft path, which replaces `path` only if the block succeeds."""
-    path = Path(path)
+    path = Path(path).resolve()  # a link keeps pointing at the file
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
         draft = Path(folder) / path.name

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from stratlib.tree import Tree
-from stratlib.types import Indexable
+from stratlib.types import Indexable, Matrix
 
 
 def fingerprints(X: Indexable) -> list[bytes]:
@@ -50,13 +50,35 @@ def _digest(value: object) -> bytes:
 def repeats(X: Indexable) -> np.ndarray:
     """A number from 0 for each example, shared by those that are in effect one.
 
-    Rows with the same texts are, whatever their other columns. So are vectors that differ only
-    by rounding, as an encoder's do for one text in two batches.
+    Rows with the same texts are, whatever their case, spacing and other columns. So are vectors
+    that differ only by rounding, as an encoder's do for one text in two batches.
     """
     if isinstance(X, pd.DataFrame):
-        texts = [name for name in ("text", "text_a", "text_b") if name in X]
-        X = X[texts] if texts else X
-    elif isinstance(X, np.ndarray) and X.dtype.kind == "f":
-        fractions, exponents = np.frexp(X)
-        X = np.ldexp(np.round(fractions * 2**16), exponents)
+        texts = [_holds_texts(name, column) for name, column in X.items()]
+        X = (X.loc[:, texts] if any(texts) else X).to_numpy()
+    if X.dtype.kind == "f" and X.ndim == 2:
+        return _same_but_for_rounding(X)
+    if X.dtype.kind in "OU":
+        X = np.frompyfunc(_plain, 1, 1)(X)
     return pd.factorize(np.array(fingerprints(X), object))[0]
+
+
+def _holds_texts(name: object, column: pd.Series) -> bool:
+    are_phrases = [isinstance(cell, str) and len(cell.split()) > 2 for cell in column.head(100)]
+    return name in ("text", "text_a", "text_b") or 2 * sum(are_phrases) > len(are_phrases)
+
+
+def _plain(value: object) -> object:
+    return " ".join(value.casefold().split()) if isinstance(value, str) else value
+
+
+def _same_but_for_rounding(vectors: Matrix) -> np.ndarray:
+    """Copies lie side by side along any direction, and close together in a few more."""
+    directions = np.random.default_rng(0).normal(size=(vectors.shape[1], 4))
+    if isinstance(vectors, np.ndarray):
+        vectors = np.nan_to_num(vectors, posinf=0, neginf=0)
+    sketch = vectors @ directions
+    order = np.argsort(sketch[:, 0])
+    steps = np.abs(np.diff(sketch[order], axis=0)).max(axis=1, initial=0)
+    numbers = np.cumsum([0, *~(steps <= 1e-5 * sketch.std(axis=0).max())])
+    return pd.factorize(numbers[np.argsort(order)])[0]

@@ -74,7 +74,10 @@ def as_labels(y: Labels | None, count: int) -> np.ndarray:
     missing = np.flatnonzero(pd.isna(np.asarray(y, dtype=None if hasattr(y, "dtype") else object)))
     if len(missing):
         raise ValueError(f"row {missing[0]} of the labels is missing (None or NaN)")
-    labels = column_or_1d(np.asarray(y), warn=True)
+    labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        raise ValueError("y should be a 1d array: only KernelSVC takes several labels an example")
+    labels = column_or_1d(labels, warn=True)
     if labels.dtype == object and len(labels) and isinstance(labels[0], Real | np.bool_):
         labels = np.array(labels.tolist())
     if len(labels) != count:

@@ -100,3 +100,14 @@ def test_a_pair_has_two_trees_whose_weights_add_up_to_a_regression(ordered):
     total = sum(weights.sum() for _, weights in found.trees) + model.intercept_[0]
     assert_allclose(total, found.prediction)
     assert "level" not in found._repr_html_()
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_one_of_several_labels_and_one_tree_for_a_product(width):
+    labels = (LABELS[:, None] == ["place", "time", "human"])[:, :width]
+    model = KernelSVC(PARTIAL * PARTIAL).fit(TREES, labels)
+    scores = model.decision_function(TREES[-1:])[0] - model.intercept_
+    for label, column in [(None, 1), (0, 0)]:
+        found = explain(model, TREES[-1], top=99, label=label)
+        assert (found.prediction, len(found.trees)) == (column, 1)
+        assert_allclose(found.evidence.weight.sum(), scores[column])

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -20,6 +21,7 @@ from stratlib import KernelPA, KernelSVC, StratifiedClassifier, count_costs
 from stratlib.cascade import guarantee
 from stratlib.cascade.folds import Sample
 from stratlib.datasets import load_questions
+from stratlib.identity import repeats
 from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel
 from stratlib.text import BagOfWords
 
@@ -52,6 +54,22 @@ def test_copies_do_not_flatter_a_level_that_memorises(cv, noise):
     labels = np.tile(random.integers(2, size=200), 3)
     cascade = StratifiedClassifier([KNeighborsClassifier(1), LogisticRegression()], cv=cv)
     assert cascade.fit(points, labels).frontier_.score.max() < 0.65
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_array])
+@pytest.mark.parametrize("width", [2, 384])
+def test_an_encoders_rounding_does_not_hide_a_repeat(form, width):
+    random = np.random.default_rng(0)
+    vectors = np.tile(random.normal(size=(400, width)) / 20, (3, 1))
+    noisy = (vectors + 3e-8 * random.normal(size=vectors.shape)).astype("f4")
+    assert_array_equal(repeats(form(noisy)), np.tile(np.arange(400), 3))
+
+
+def test_texts_repeat_whatever_their_case_and_their_other_columns():
+    sentences = ["It is good", "it  is good ", "It is bad"]
+    frame = pd.DataFrame({"sentence": sentences, "id": [1, 2, 3], "source": "New York"})
+    assert repeats(frame).tolist() == repeats(np.array(sentences, object)).tolist() == [0, 0, 1]
+    assert repeats(frame[["id", "source"]]).tolist() == [0, 1, 2]
 
 
 def test_groups_do_not_flatter_it_either():

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -172,6 +172,16 @@ def test_a_searched_svc_gates_as_the_bare_one():
     )
     for confidences in searched:
         assert_allclose(confidences, bare)
+
+
+def test_a_model_that_votes_gates_on_its_closest_contest():
+    svc = SVC(gamma=0.2, tol=1e-8, decision_function_shape="ovo").fit(X, Y)
+    ab, ac, bc = svc.decision_function(TEST).T
+    expected = np.column_stack([np.fmin(ab, ac), np.fmin(-ab, bc), np.fmin(-ac, -bc)])
+    clear = expected.max(axis=1) > 0
+    for level in (FrozenEstimator(svc), Pretrained(make_pipeline(svc)), OneVsOneClassifier(svc)):
+        cascade = StratifiedClassifier([level], 1).fit(X, Y)
+        assert_allclose(cascade.decision_function(TEST)[clear], expected[clear], atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["svm", "linear pa", "kernel pa", "pipeline", "search"])

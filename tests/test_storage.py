@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -8,21 +10,25 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import StratifiedKFold
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MaxAbsScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from stratlib import (
     KernelPA,
     KernelSVC,
+    KernelSVR,
     LinearPA,
     NystroemFeatures,
     StratifiedClassifier,
@@ -33,6 +39,8 @@ from stratlib import (
 )
 from stratlib.cli import main
 from stratlib.runner.predict import predictions
+from stratlib.storage.listed import fields_of
+from stratlib.storage.writing import Writer
 from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees, TweetNormalizer
 from stratlib.text.word_space import as_space
 
@@ -90,6 +98,13 @@ def rewrite(path, change=str, compression=zipfile.ZIP_STORED):
         [HashingVectorizer(n_features=64), SGDClassifier(random_state=np.random.RandomState(0))],
         [TweetNormalizer(), CountVectorizer(stop_words=["the"]), MultinomialNB()],
         [NystroemFeatures(VECTORS, 5), LinearSVC()],
+        [TfidfVectorizer(use_idf=False, sublinear_tf=True), SVC()],
+        [AdditiveVectors(SPACE), SVC(kernel="poly")],
+        [FrozenEstimator(BagOfWords().fit(TEXTS)), OneVsRestClassifier(SVC())],
+        *(
+            [BagOfWords(), CalibratedClassifierCV(LinearSVC(), method=method, cv=2)]
+            for method in ("sigmoid", "isotonic", "temperature")
+        ),
         [KernelSVC(kernels.PolynomialKernel().on(BagOfWords()), class_weight={"pet": 2})],
         [KernelSVC(kernels.SubsequenceKernel(2) + kernels.NGramKernel(2))],
     ],
@@ -113,6 +128,53 @@ def test_a_loaded_cascade_moves_along_its_frontier_and_shares_one_space(path):
     assert clone(loaded).fit(EXAMPLES, LABELS).frontier_.equals(model.frontier_)
 
 
+@pytest.mark.parametrize("last", [Ridge(), KernelSVR(kernels.RBFKernel())])
+def test_regression_survives(last, path):
+    model = make_pipeline(BagOfWords(), last).fit(TEXTS, TEXTS.str.len())
+    assert np.array_equal(reloaded(model, path).predict(TEXTS), model.predict(TEXTS))
+
+
+def test_a_cascade_in_the_calibration_wrapper_survives(path):
+    frozen = FrozenEstimator(automatic_cascade().fit(EXAMPLES, LABELS))
+    model = CalibratedClassifierCV(frozen, cv=2).fit(EXAMPLES, LABELS)
+    assert np.array_equal(*(m.predict_proba(EXAMPLES) for m in (model, reloaded(model, path))))
+
+
+def test_a_ridge_classifier_of_scikit_learn_1_6_predicts(path):
+    model = make_pipeline(BagOfWords(), RidgeClassifier()).fit(TEXTS, LABELS)
+    save(model, path)
+
+    def without_classes(text):
+        content = json.loads(text)
+        del content["model"]["parameters"]["steps"][1]["items"][1]["state"]["classes_"]
+        return json.dumps(content)
+
+    rewrite(path, without_classes)
+    assert np.array_equal(load(path).predict(TEXTS), model.predict(TEXTS))
+
+
+def test_every_fitted_attribute_of_ours_is_a_listed_field():
+    models = [automatic_cascade(), online_cascade(), NystroemFeatures(VECTORS, 5)]
+    writer = Writer()
+    seen = []
+    writer._estimator = lambda part, place: (
+        seen.append(part) or Writer._estimator(writer, part, place)
+    )
+    writer.write([model.fit(EXAMPLES, LABELS) for model in models], "models")
+    ours = [part for part in seen if type(part).__module__.startswith("stratlib")]
+    assert len(ours) > 20
+    for part in ours:
+        assert {name for name in vars(part) if name.endswith("_")} == set(fields_of(part))
+
+
+def test_a_private_file_stays_private_and_a_link_stays_a_link(path, tmp_path):
+    path.touch(0o600)
+    (link := tmp_path / "latest").symlink_to(path)
+    save(BagOfWords(3), link)
+    assert link.is_symlink() and load(path).ngrams == 3
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_learning_goes_on_after_loading(path):
     model = online_cascade().partial_fit(EXAMPLES[:9], LABELS[:9])
     models = model, reloaded(model, path)
@@ -126,8 +188,9 @@ def test_labels_keep_their_type(labels, path):
     assert reloaded(model, path).predict(TEXTS).dtype == model.predict(TEXTS).dtype
 
 
-def test_a_file_of_version_1_still_opens_and_learns():
-    automatic, online, scores = load(VERSION_1)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_opens_and_learns(version):
+    automatic, online, scores = load(VERSION_1.with_stem(f"version-{version}"))
     online.partial_fit(EXAMPLES[9:], LABELS[9:])
     for model, expected in zip([automatic, online], scores, strict=True):
         np.testing.assert_allclose(model.decision_function(EXAMPLES), expected, atol=1e-5)
@@ -207,6 +270,32 @@ def test_damage_is_reported_or_harmless(tmp_path_factory, where, cut):
         assert "damaged" in str(error)
     else:
         assert np.array_equal(scores, load(VERSION_1)[2])
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fuzz") / "model.stratlib"
+    svc = make_pipeline(TfidfVectorizer(), SVC()).fit(TEXTS, LABELS)
+    save([svc, online_cascade().fit(EXAMPLES, LABELS)], path)
+    return path.read_bytes(), path
+
+
+@settings(max_examples=200)
+@given(st.randoms(use_true_random=True))
+def test_any_changed_value_loads_or_is_a_value_error_that_names_the_file(saved, random):
+    content, path = saved
+    path.write_bytes(content)
+
+    def change(text):
+        start, end = random.choice([m.span() for m in re.finditer(r'-?[\d.]+|"[^"]*"(?!:)', text)])
+        new = random.choice(["-1", "0", "3", "1e99", "null", "[]", "{}", '"SVC"', '"<i4"'])
+        return text[:start] + new + text[end:]
+
+    rewrite(path, change)
+    try:
+        assert len(load(path)) == 2
+    except ValueError as error:
+        assert str(path) in str(error)
 
 
 def test_another_version_of_the_parser_is_a_warning(path):

@@ -87,7 +87,8 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
         The labels.
     margins_ : ndarray
-        One for each gate.
+        One for each gate. To fit a chosen cascade again, give `plan_` as `margins`: it also
+        says what the later levels learnt from.
     frontier_ : DataFrame
         With "auto", the best score at each cost.
     point_ : int

@@ -1,5 +1,7 @@
 """Seeing through scikit-learn's pipelines and searches, and mending what its models do apart."""
 
+from copy import copy
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils.validation import has_fit_parameter
@@ -105,22 +108,38 @@ def _weights_parameter(model: Any) -> str:
 
 def raw_scores(model: Any, X: Indexable) -> np.ndarray:
     """Margins or log-odds, in the order of the model's own classes. Its prediction leads."""
-    if hasattr(model, "decision_function"):
+    last = final_step(model)
+    votes = isinstance(last, SVC | NuSVC | OneVsOneClassifier) and len(last.classes_) > 2
+    if votes:
+        scores = _closest_contests(model, X)
+    elif hasattr(model, "decision_function"):
         scores = np.asarray(model.decision_function(X), float)
     else:
         scores = log_odds(model.predict_proba(X))
         scores = scores[:, 1] if scores.shape[1] == 2 else scores
-    last = final_step(model)
-    if isinstance(last, SVC | NuSVC) and scores.ndim > 1:
-        if last.decision_function_shape == "ovo":
-            raise ValueError("an SVC's scores for pairs of classes cannot gate: use 'ovr'")
-    elif not isinstance(last, FixedThresholdClassifier | TunedThresholdClassifierCV):
+    if not votes and not isinstance(last, FixedThresholdClassifier | TunedThresholdClassifierCV):
         return scores
     # These may predict another class than they score highest. It then leads, but only just.
     scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
     predicted = (model.predict(X)[:, None] == model.classes_).argmax(axis=1)
     rows = np.flatnonzero(predicted != scores.argmax(axis=1))
     scores[rows, predicted[rows]] = scores[rows].max(axis=1) + 1e-6
+    return scores
+
+
+def _closest_contests(model: Any, X: Indexable) -> np.ndarray:
+    """For a model that votes between pairs of classes: each class's least margin over another."""
+    model = unwrapped(model)
+    if isinstance(model, Pipeline):
+        return _closest_contests(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    if isinstance(model, OneVsOneClassifier):
+        margins = -np.column_stack([raw_scores(pair, X) for pair in model.estimators_])
+    else:
+        margins = copy(model).set_params(decision_function_shape="ovo").decision_function(X)
+    scores = np.full((len(margins), len(model.classes_)), np.inf)
+    for (first, second), margin in zip(combinations(scores.T, 2), margins.T, strict=True):
+        np.minimum(first, margin, out=first)
+        np.minimum(second, -margin, out=second)
     return scores
 
 

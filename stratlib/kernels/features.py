@@ -78,8 +78,8 @@ def for_stream(features: Any, is_last: bool = True) -> Features:
         return FrozenEstimator(features)
     raise ValueError(
         f"{type(features).__name__} would be fitted on the first batch alone, and here it cannot "
-        "grow with the stream. Fit it beforehand on a sample of the texts, or use BagOfWords() "
-        "as the last step, or HashingVectorizer()"
+        "grow with the stream. Fit it beforehand on a sample of the texts, or use "
+        "HashingVectorizer(), or one BagOfWords() as the last step and outside any union"
     )
 
 
