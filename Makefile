@@ -14,8 +14,9 @@ export PYTHONNOUSERSITE := 1
 reproduce: $(READY)
 	$(RUN) stratlib reproduce $(ARGS)
 
+# Each file stays with one worker, so that its fixtures are built once.
 test: $(READY)
-	$(RUN) pytest -n 2 $(ARGS)
+	$(RUN) pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(RUN) ruff check .

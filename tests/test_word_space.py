@@ -72,7 +72,7 @@ def test_a_folder_gives_the_space_of_its_lines_every_time(tmp_path):
     assert space.vectors.shape == (10, 250)
     assert_same(space, build_word_space(SENTENCES))
     (tmp_path / "latin.txt").write_bytes(b"caf\xe9")
-    with pytest.raises(ValueError, match="latin.txt is not UTF-8"):
+    with pytest.raises(ValueError, match="latin.txt, line 1: .*not utf-8"):
         build_word_space(tmp_path)
 
 
