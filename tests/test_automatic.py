@@ -250,7 +250,7 @@ def test_an_encoder_reads_only_the_texts_that_reach_it():
 def replayed(scores, y):
     replay, rows = Replay(scores, y, [Question(np.arange(2))], "last"), np.arange(len(y))
     metric = metric_on(Sample(rows, y), rows, np.arange(2), None)
-    return replay, find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, metric, rows)
+    return replay, find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, metric, rows, len(y))
 
 
 @settings(max_examples=15)

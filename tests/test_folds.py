@@ -20,6 +20,7 @@ from sklearn.svm import LinearSVC
 from stratlib import KernelPA, KernelSVC, StratifiedClassifier, count_costs
 from stratlib.cascade import guarantee
 from stratlib.cascade.folds import Sample
+from stratlib.cascade.scoring import independent_count
 from stratlib.datasets import load_questions
 from stratlib.identity import repeats
 from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel
@@ -88,6 +89,13 @@ def test_few_examples_without_a_disagreement_escalate():
     cascade = StratifiedClassifier(LEVELS).fit(points + np.sign(points), labels)
     assert cascade.frontier_.loss[0] == 0
     assert cascade.frontier_.yardstick[cascade.point_]
+
+
+def test_a_ranking_counts_each_group_once_however_large():
+    groups = np.maximum(np.arange(300) // 2, 50)
+    sample = Sample(X, Y, groups=groups - 50)
+    assert independent_count(sample, np.arange(300), "map") == 100
+    assert independent_count(sample, np.arange(300), None) == pytest.approx(300**2 / (102**2 + 396))
 
 
 def test_a_list_of_splits_serves_the_guarantee():

@@ -30,7 +30,7 @@ from stratlib.cascade.parameters import (
 from stratlib.cascade.plan import Plan, Replay, Version
 from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.routing import Visit, answering_level, combine, side_by_side
-from stratlib.cascade.scoring import Scoring, metric_on
+from stratlib.cascade.scoring import Scoring, independent_count, metric_on
 from stratlib.cascade.search import Costs, Search, versions_of
 from stratlib.cascade.trace import trace_table
 from stratlib.inputs import (
@@ -267,9 +267,9 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         held_out = search.held_out
         metric = metric_on(sample, held_out, self.classes_, self.scoring)
         replay = search.replay(self.rule)
-        self.frontier_ = find_frontier(
-            replay, search.costs(self.costs), metric, sample.units[held_out]
-        )
+        independent = independent_count(sample, held_out, self.scoring)
+        costs, units = search.costs(self.costs), sample.units[held_out]
+        self.frontier_ = find_frontier(replay, costs, metric, units, independent)
         plans = [Plan.of(point) for _, point in self.frontier_.iterrows()]
         self.versions_ = {version: search.fit(version) for version in versions_of(plans)}
         weights = np.ones(len(held_out)) if sample.weights is None else sample.weights[held_out]

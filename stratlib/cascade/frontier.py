@@ -23,12 +23,17 @@ class _Point(NamedTuple):
 
 
 def find_frontier(
-    replay: Replay, costs: dict[Version, float], metric: Metric, units: np.ndarray
+    replay: Replay,
+    costs: dict[Version, float],
+    metric: Metric,
+    units: np.ndarray,
+    independent: float,
 ) -> pd.DataFrame:
     """The plans worth keeping, cheapest first, with the yardstick among them.
 
     A plan is kept if it beats every cheaper row in score, or disagrees with the yardstick less
     than half as often. The latter have the surer loss, which a tight tolerance needs.
+    Examples of one of the `units` are related, and all are worth `independent` unrelated ones.
     """
     levels = 1 + max(level for level, _ in costs)
     yardstick, everyone = Plan.yardstick(levels), np.arange(len(replay.y))
@@ -43,7 +48,7 @@ def find_frontier(
         disputed = float(np.mean(winners(scores) != reference_answers))
         points.append(_Point(cost, metric(scores, everyone), disputed, plan, reach))
 
-    jackknife = _Jackknife(metric, replay.y, units, reference)
+    jackknife = _Jackknife(metric, replay.y, units, independent, reference)
     best, fewest, rows = -np.inf, np.inf, []
     for point in sorted(
         points, key=lambda point: (point.cost, -point.score, -point.plan.train_share)
@@ -66,7 +71,12 @@ class _Jackknife:
     """A loss against the reference, with a standard error from leaving out each part in turn."""
 
     def __init__(
-        self, metric: Metric, y: np.ndarray, units: np.ndarray, reference: np.ndarray
+        self,
+        metric: Metric,
+        y: np.ndarray,
+        units: np.ndarray,
+        independent: float,
+        reference: np.ndarray,
     ) -> None:
         self.metric = metric
         part = deal_folds(y, units, _JACKKNIFE_PARTS, 0)
@@ -75,8 +85,6 @@ class _Jackknife:
             self.samples = self.samples[:1] * 2
         self.reference = self._scores(reference)
         # Seeing no disagreement in n independent examples leaves room for a rate of 3 / n.
-        sizes = np.bincount(units)
-        independent = sizes.sum() ** 2 / (sizes**2).sum()
         self.least_error = 1.5 / independent
 
     def _scores(self, scores: np.ndarray) -> np.ndarray:

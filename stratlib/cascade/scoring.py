@@ -44,6 +44,16 @@ def metric_on(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Sc
     return metric
 
 
+def independent_count(sample: Sample, rows: np.ndarray, scoring: Scoring) -> float:
+    """How many independent, equally weighted examples these rows are worth to the metric."""
+    sizes = np.bincount(
+        sample.units[rows], None if sample.weights is None else sample.weights[rows]
+    )
+    if isinstance(scoring, str) and scoring in _RANKINGS:  # each group counts once
+        return np.count_nonzero(sizes)
+    return sizes.sum() ** 2 / (sizes**2).sum()
+
+
 def _metric(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scoring) -> Metric:
     truth = np.searchsorted(classes, sample.y[rows])
     weights = None if sample.weights is None else sample.weights[rows]
