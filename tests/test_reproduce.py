@@ -151,8 +151,14 @@ def test_help_loads_no_scientific_library():
     assert "numpy" not in result.stderr
 
 
-def test_all_goes_on_past_a_further_notebook_that_says_what_to_fetch(checkout):
-    lacking = 'raise FileNotFoundError("rte is missing: run `stratlib fetch rte`")'
+@pytest.mark.parametrize(
+    ("lacking", "remedy"),
+    [
+        ('raise FileNotFoundError("run `stratlib fetch rte`")', "stratlib fetch rte"),
+        ("import sys; sys.path.clear(); import transformers", "stratlib[encoders]"),
+    ],
+)
+def test_all_goes_on_past_a_further_notebook_that_says_what_to_get(checkout, lacking, remedy):
     cells = [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}), new_code_cell(lacking)]
     paths = [checkout / "notebooks" / name for name in ("31-more.ipynb", "02-paper.ipynb")]
     for path in paths:
@@ -160,4 +166,4 @@ def test_all_goes_on_past_a_further_notebook_that_says_what_to_fetch(checkout):
     with pytest.raises(runner.NotebookError, match="^02-paper failed"):
         runner.reproduce(paths, {}, jobs=2, skip_unfetched=True)
     named = reproduce("31")
-    assert named.exit_code == 1 and "stratlib fetch rte" in named.stderr
+    assert named.exit_code == 1 and remedy in named.stderr

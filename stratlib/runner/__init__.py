@@ -6,4 +6,4 @@ class NotebookError(Exception):
 
 
 class MissingData(NotebookError):
-    """A notebook needs a data set that has not been fetched; the message says how to."""
+    """A notebook needs a data set or an optional package; the message says how to get it."""

@@ -23,6 +23,8 @@ from stratlib.runner import MissingData, NotebookError
 
 type Parameters = dict[str, object]
 
+_EXTRAS = dict.fromkeys(["sentence_transformers", "transformers", "torch"], "encoders")
+_EXTRAS |= {"stanza": "stanza", "dask": "dask", "distributed": "dask"}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 logging.getLogger("papermill").setLevel(logging.CRITICAL)  # each failure is reported once, here
 
@@ -101,8 +103,8 @@ class Notebook:
                 on_cell_start=self._check_not_stopped,
             )
         except papermill.PapermillExecutionError as error:
-            if error.ename == "FileNotFoundError" and "stratlib fetch" in error.evalue:
-                raise MissingData(error.evalue) from None
+            if remedy := _remedy(error.ename, error.evalue):
+                raise MissingData(remedy) from None
             line = error.source.strip().partition("\n")[0][:60]
             raise NotebookError(
                 f"{error.ename}: {error.evalue}\n(in {self.name}, in the cell that starts `{line}`)"
@@ -158,6 +160,17 @@ def check_names(parameters: dict[str, str], notebooks: list[Notebook]) -> None:
     for name in parameters:
         if name not in known:
             raise unknown("parameter", name, known)
+
+
+def _remedy(kind: str, message: str) -> str | None:
+    """What to fetch or install, if an error only says that something optional is absent."""
+    if kind in ("FileNotFoundError", "ImportError", "ModuleNotFoundError"):
+        if "stratlib fetch" in message or "pip install" in message:
+            return message
+        for module, extra in _EXTRAS.items():
+            if message == f"No module named {module!r}":
+                return f"{module} is missing: run `pip install 'stratlib[{extra}]'`"
+    return None
 
 
 def _assignment(line: ast.stmt) -> tuple[str, object]:
