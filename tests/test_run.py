@@ -1,4 +1,5 @@
 import json
+import re
 from io import StringIO
 
 import matplotlib.pyplot as plt
@@ -6,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stratlib.report import Run, data_file, plot_text
-from stratlib.report.export import to_csv, to_latex
+from stratlib.report.export import to_csv, to_html, to_latex
 
 TABLE = pd.DataFrame({"label": ["$a_{$", "_b"], "score": [0.5, -0.25]})
 
@@ -59,6 +60,19 @@ def test_latex_escapes_text_and_keeps_a_named_index():
         r"\midrule",
         r"{*}a\_b \& c & 1.5 \\",
         r"\textbackslash{}input\{x\} &  \\",
+    ]
+
+
+def test_html_keeps_text_as_text_and_aligns_it_without_a_style_sheet():
+    columns = pd.MultiIndex.from_product([["Score"], ["low", "high"]])
+    page = to_html(pd.DataFrame([[1.0, -2.5]], ['<td class="a col9">'], columns))
+    assert [cell for cell in re.findall(r'text-align: (\w+)">(.*)</t', page) if cell[1]] == [
+        ("center", "Score"),
+        ("right", "low"),
+        ("right", "high"),
+        ("left", "&lt;td class=&quot;a col9&quot;&gt;"),
+        ("right", "1"),
+        ("right", "−2.5"),
     ]
 
 

@@ -82,22 +82,24 @@ def to_latex(table: pd.DataFrame, digits: Digits = 3, note: str | None = None) -
 def to_html(table: pd.DataFrame, digits: Digits = 3) -> str:
     """A table with text to the left and numbers to the right, which MathJax leaves alone."""
     sides = ["right" if right else "left" for right in _right_aligned(table)]
-    styles = [
-        {"selector": f".col{place}", "props": f"text-align: {side}"}
-        for place, side in enumerate(sides)
-    ]
-    styles.append({"selector": "th[colspan]", "props": "text-align: center !important"})
-    styled = _styled(table, digits, html.escape).set_table_styles(styles)
-    # The styles hold for one id. pandas would draw it at random, and no two runs would be alike.
-    styled.set_uuid(content_key(sides))
-    return styled.to_html(table_attributes='class="dataframe tex2jax_ignore mathjax_ignore"')
+    # pandas would draw the table's id at random, and no two runs would be alike.
+    styled = _styled(table, digits, html.escape).set_uuid(content_key(sides))
+    page = styled.to_html(table_attributes='class="dataframe tex2jax_ignore mathjax_ignore"')
+
+    # Each cell bears its own style: Jupyter drops the style sheets of a notebook that it has
+    # not run.
+    def aligned(cell: re.Match) -> str:
+        side = "center" if "colspan" in cell[0] else sides[int(cell[1])]
+        return f'{cell[0].rstrip()} style="text-align: {side}"'
+
+    return re.sub(r'<t[dh] [^>]*class="[^">]* col(\d+)"[^>]*', aligned, page)
 
 
 def _styled(table: pd.DataFrame, digits: Digits, escape: Callable[[str], str]) -> "Styler":
     """The table as escaped text. An outer label of the index is printed once for its rows."""
     from pandas.io.formats.style import Styler
 
-    whole = _with_index(table)
+    whole = _with_index(table, unnamed="")
     cells = pd.DataFrame(
         {place: _cells(column, digits) for place, (_, column) in enumerate(whole.items())}
     )
@@ -117,12 +119,13 @@ def _right_aligned(table: pd.DataFrame) -> list[bool]:
     ]
 
 
-def _with_index(table: pd.DataFrame) -> pd.DataFrame:
+def _with_index(table: pd.DataFrame, unnamed: str | None = None) -> pd.DataFrame:
     """The index as columns, unless it only numbers the rows."""
     if table.index.names == [None] and table.index.dtype.kind in "iu":
         return table
     # Under headings of several rows, the index's name belongs in the last.
-    return table.reset_index(allow_duplicates=True, col_level=-1)
+    named = table.rename_axis([unnamed if name is None else name for name in table.index.names])
+    return named.reset_index(allow_duplicates=True, col_level=-1)
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
