@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.manifold import TSNE
+from sklearn.neighbors import NearestNeighbors
 
 from stratlib.report.statistics import bootstrap
 
@@ -53,8 +54,12 @@ def plot_word_map(points: pd.DataFrame) -> Figure:
     figure, ax = pyplot.subplots(figsize=(7, 4.2))
     for (group, members), marker in zip(points.groupby("group", sort=False), "osD^v", strict=False):
         ax.plot(members.x, members.y, marker, label=group)
-    for point in points.itertuples():
-        ax.annotate(point.word, (point.x, point.y), (4, 0), textcoords="offset points", va="center")
+    places = points[["x", "y"]].to_numpy()
+    # A word is far wider than high, and goes on the side away from its nearest neighbour.
+    nearest = NearestNeighbors(n_neighbors=1).fit(places * (1, 4)).kneighbors()[1][:, 0]
+    for word, place, other in zip(points.word, places, places[nearest], strict=True):
+        offset, end = (-4, "right") if other[0] > place[0] else (4, "left")
+        ax.annotate(word, place, (offset, 0), textcoords="offset points", ha=end, va="center")
     ax.set_axis_off()
     figure.legend(loc="outside lower center", ncols=points.group.nunique())
     return figure
