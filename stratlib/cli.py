@@ -1,5 +1,6 @@
 """The `stratlib` command. Each subcommand imports what it needs, so that help is instant."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ def main() -> None:
 
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_EXAMPLES = click.Path(exists=True, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _PARSER = click.Choice(["spacy", "stanza"])
 _quick = click.option("--quick", is_flag=True, help="Use a sample of the data.")
@@ -57,13 +59,16 @@ def reproduce(
     parameters = dict(pairs) | ({"quick": "True"} if quick else {})
     parameters |= {"parser": parser} if parser else {}
     paths = runner.choose(runner.HOME / "notebooks", names, everything)
-    runner.reproduce(paths, parameters, out, jobs or 2)
+    runner.reproduce(paths, parameters, out, jobs or 2, skip_unfetched=everything)
 
 
 @main.command()
 @click.argument("name")
 def fetch(name: str) -> None:
-    """Show the terms of NAME, corpora or semeval2013, and download it into the cache."""
+    """Show the terms of NAME, and download it into the cache.
+
+    NAME is corpora, kelp, semeval2010, semeval2013 or trecqa.
+    """
     from stratlib import datasets
     from stratlib.inputs import check_choice
 
@@ -72,45 +77,90 @@ def fetch(name: str) -> None:
     click.echo(f"Ready in {datasets.fetch(name)}")
 
 
-def _file_options(command: Any) -> Any:
+def _file_options[F: Callable](command: F) -> F:
     for option in [
+        click.option("--sheet", help="The sheet of a workbook."),
         click.option("--format", help="Such as csv, jsonl or conllu.  [default: by the file]"),
         click.option("--encoding", default="utf-8", show_default=True),
-        click.option("--text", metavar="COLUMN", help="[default: text]"),
+        click.option(
+            "--text",
+            metavar="COLUMN",
+            multiple=True,
+            help="Give it twice for pairs of texts.  [default: text]",
+        ),
     ]:
         command = option(command)
     return command
 
 
 @main.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=_EXAMPLES)
 @click.option("--out", type=_FOLDER, required=True, help="The folder for the results.")
-@click.option("--test", "test_file", type=_FILE, help="[default: a fifth of FILE]")
+@click.option("--test", "test_file", type=_EXAMPLES, help="[default: a fifth of FILE]")
 @click.option("--label", metavar="COLUMN", help="[default: label]")
+@click.option("--group", metavar="COLUMN", help="Rows with one value stay on one side of a split.")
 @_file_options
-@click.option("--language", default="en", show_default=True)
-@click.option("--parser", type=_PARSER, help="[default: spacy for English, else stanza]")
-@click.option("--vectors", type=_FILE, help="Word vectors: word2vec, GloVe or KeLP.")
 @click.option(
-    "--tolerance", metavar="NUMBER", help="The score to trade for speed.  [default: 0.01]"
+    "--encoder",
+    metavar="NAME",
+    multiple=True,
+    help="A sentence encoder, or none. Repeat it for a level each.  [default: MiniLM]",
 )
+@click.option("--language", default="en", show_default=True)
+@click.option("--vectors", type=_FILE, help="Word vectors: word2vec, GloVe or KeLP.")
+@click.option("--trees", help="parse, none, or a column of trees.  [default: where they pay]")
+@click.option("--parser", type=_PARSER, help="[default: spacy for English, else stanza]")
+@click.option("--parser-model", metavar="NAME", help="The parser's model: a name or a folder.")
+@click.option(
+    "--scoring",
+    type=click.Choice(["auto", "accuracy", "f1_macro"]),
+    help="[default: accuracy, or f1_macro if one class dominates]",
+)
+@click.option(
+    "--tolerance", type=float, help="The score to trade for speed.  [default: 0.01, one point]"
+)
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
 @_quick
 @_parameters
-def study(out: Path, pairs: tuple[tuple[str, str], ...], **options: Any) -> None:
-    """Find out whether a cascade helps on a labelled FILE. Leaves a report and a model."""
+@click.pass_context
+def study(
+    context: click.Context, out: Path, pairs: tuple[tuple[str, str], ...], **options: Any
+) -> None:
+    """Choose, measure and save a model for a labelled FILE. Leaves a report too."""
     from stratlib.runner.study import run_study
 
-    options["parser"] = options["parser"] or ("spacy" if options["language"] == "en" else "stanza")
-    run_study({name: str(value) for name, value in options.items() if value} | dict(pairs), out)
+    settable = {option.name: option for option in context.command.params if option.name in options}
+    for name, value in pairs:
+        if name not in settable:
+            raise click.UsageError(f"There is no parameter {name!r}: see the options in --help.")
+        option = settable[name]
+        options[name] = option.type_cast_value(context, [value] if option.multiple else value)
+    run_study({name: value for name, value in options.items() if value not in (None, ())}, out)
 
 
 @main.command()
 @click.argument("model_file", metavar="MODEL", type=_FILE)
-@click.argument("file", type=_FILE)
+@click.argument("file", type=_EXAMPLES)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .csv file, or a .jsonl file with exact values.  [default: print CSV]",
+)
 @_file_options
-def predict(model_file: Path, file: Path, **options: Any) -> None:
-    """Classify each example of FILE. Prints CSV: text, prediction and the level that answered."""
+def predict(model_file: Path, file: Path, out: Path | None, **options: Any) -> None:
+    """Classify FILE. Each row keeps its columns, and gains prediction, level and confidence."""
+    from stratlib.files import atomic
     from stratlib.runner.predict import predictions
 
-    for piece in predictions(model_file, file, **options):
-        click.echo(piece.encode(errors="replace"), nl=False)
+    if out is None:
+        for piece in predictions(model_file, file, **options):
+            click.echo(piece.encode(), nl=False)
+        return
+    if out.suffix.lower() not in (".csv", ".jsonl"):
+        raise click.BadParameter("it must end in .csv or .jsonl.", param_hint="--out")
+    if out.exists() and (out.samefile(file) or out.samefile(model_file)):
+        raise click.BadParameter("it would replace a file that is being read.", param_hint="--out")
+    pieces = predictions(model_file, file, out.suffix.lower() == ".jsonl", **options)
+    with atomic(out) as draft, draft.open("wb") as written:
+        # Half an emoji is written as JSON's own escape.
+        written.writelines(piece.encode(errors="backslashreplace") for piece in pieces)

@@ -312,7 +312,7 @@ def test_predict_gives_the_same_answers_in_a_new_process(path, tmp_path):
     command = [sys.executable, "-m", "stratlib", "predict", path, file]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     expected = model.trace(EXAMPLES)[["prediction", "level"]].replace("=1+1", "'=1+1")
-    assert pd.read_csv(StringIO(printed)).equals(EXAMPLES[["text"]].join(expected))
+    assert pd.read_csv(StringIO(printed))[["prediction", "level"]].equals(expected)
     assert "".join(predictions(path, file, rows=5)) == printed
 
     TEXTS.to_csv(file, index=False)

@@ -1,77 +1,299 @@
-import runpy
+"""The study as a Python call: its advice, its estimates, and the rows that it is given."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import accuracy_score, f1_score, recall_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
-from stratlib.cli import main
-from stratlib.report.run import HOME
-from stratlib.report.statistics import Comparison
+import stratlib
+from stratlib.datasets import load_corpus, load_entailment, load_questions
+from stratlib.experiments import study_benchmark
+from stratlib.experiments.study_advice import WORLDS, simulate
+from stratlib.learners import LinearRareSVC
+from stratlib.study import run_study
+from stratlib.study.advice import advise, against_tolerance
+from stratlib.study.data import split
+from stratlib.study.groups import near_duplicates
+from stratlib.study.levels import MULTILINGUAL_ENCODER, Builder
+from stratlib.study.result import SAVED
+from stratlib.study.scores import Estimate, Judge
+from stratlib.study.tasks import Task
+from stratlib.text import SentenceEmbeddings, tokenize
 
-own_data = runpy.run_path(str(HOME / "notebooks" / "own_data.py"))
-
-
-def test_a_study_finds_that_only_the_trees_tell_the_classes_apart(tmp_path):
-    random, rows = np.random.default_rng(0), []
-    for label, shape in [("<script>$_{$", "(S (A {} {}) {})"), ("=1+1", "(S {} (B {} {}))")] * 60:
-        words = random.choice(list("abcdefghij"), 3)
-        rows.append((" ".join(words), shape.format(*words), label))
-    file, out = tmp_path / "<b>.csv", tmp_path / "out"
-    pd.DataFrame(rows, columns=["Words", "tree", "Kind"]).to_csv(file, index=False)
-    options = ["--text", "Words", "--label", "Kind", "--language", "xx", "--out", str(out)]
-
-    result = CliRunner().invoke(main, ["study", str(file), *options])
-    assert result.exit_code == 0 and "Use the cascade" in result.stdout and not result.stderr
-    report = (out / "report.html").read_text()
-    assert "Use the cascade" in report and "&lt;script&gt;" in report and "&lt;b&gt;.csv" in report
-    assert "<script" not in report and "https://" not in report
-    assert (out / "figures/own-data-curve.pdf").exists() and (
-        out / "notebooks/study.ipynb"
-    ).exists()
-
-    result = CliRunner().invoke(
-        main, ["predict", str(out / "model.stratlib"), str(file), *options[:2]]
-    )
-    assert [line.split(",")[1].lstrip("'") for line in result.stdout.splitlines()[1:]] == [
-        label for _, _, label in rows
-    ]
+BARE = {"encoder": None, "trees": "none", "language": "xx"}  # nothing to load
+WORDS = [f"w{number}" for number in range(500)]
 
 
-@given(st.lists(st.tuples(st.text("aAb ", max_size=4), st.sampled_from("xyz")), min_size=1))
-def test_duplicates_share_a_fold_and_training_sees_every_class_that_it_can(rows):
-    examples = pd.DataFrame(rows, columns=["text", "label"])
-    folds = examples.assign(fold=own_data["deal"](examples, 5, 0))
-    words = [tuple(text.lower().split()) for text in examples.text]
-    assert len(set(zip(words, folds.fold, strict=True))) == len(set(words))
-    firsts = folds[~pd.Series(words).duplicated()]
-    assert set(firsts.label[firsts.fold == 0]) == set(firsts.label)
+def noise(rows, seed=0):
+    random = np.random.default_rng(seed)
+    texts = [" ".join(words) for words in random.choice(WORDS, (rows, 8))]
+    return pd.DataFrame({"text": texts, "label": random.choice(["a", "b"], rows)})
 
 
-def test_a_column_of_identifiers_is_not_taken_for_labels():
-    examples = pd.DataFrame({"text": list("abcdefghijkl"), "label": list("abcdefghijkl")})
-    with pytest.raises(ValueError, match="12 labels in 12 rows"):
-        own_data["check_labels"](examples, "file")
+def keywords(rows, seed=0):
+    examples = noise(rows, seed)
+    return examples.assign(text=examples.text + " key" + examples.label)
+
+
+def answers_right(truth, share, seed):
+    right = np.random.default_rng(seed).permutation(len(truth)) < share * len(truth)
+    return np.where(right, truth, 1 - truth)
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    try:
+        SentenceEmbeddings().version()
+    except (ImportError, FileNotFoundError) as error:
+        pytest.skip(str(error))
+    return SentenceEmbeddings().model
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("name", WORLDS)
+def test_the_advice_is_right_where_it_is_known(name, seed):
+    study = run_study(simulate(WORLDS[name], seed), encoder=None, language="xx", seed=seed)
+    assert WORLDS[name].is_served_by(study.advice)
+    if study.advice.verdict in ("cheap level", "no signal"):
+        assert study.model.level_names_ == ["words"]
+        assert study.answers[SAVED].equals(study.answers["words"])
+
+
+def test_a_middle_level_that_is_best_is_the_one_that_the_model_is_held_to(encoder):
+    study = run_study(simulate(WORLDS["only a middle level helps"], 0), encoder=encoder, quick=True)
+    assert list(study.scores.index[1:4]) == ["words", "trees", "encoder"]
+    assert study.advice[:2] == ("cascade", "trees") and study.levels_used()[-1] == "trees"
+    assert study.scores.score[SAVED] > 0.85 > 0.65 > study.scores.score["encoder baseline"]
 
 
 @pytest.mark.parametrize(
-    ("words", "trees", "cascade", "opening"),
+    ("rows", "shares", "verdict", "best"),
     [
-        (80, 86, 85, "Use the cascade"),
-        (80, 86, 81, "Kernels help, but"),
-        (80, 81, 81, "The linear model is enough, on this evidence"),
-        (80, 79, 80, "The linear model is enough:"),
-        (50, 51, 51, "No model is of proven use"),
+        (1000, (0.62, 0.747, 0.60), "cascade", "vectors"),
+        (40, (0.8, 0.9, 0.8), "cannot tell", "vectors"),
+        (40, (0.53, 0.68, 0.5), "cannot tell", "vectors"),
+        (20_000, (0.8, 0.8, 0.79), "cheap level", "words"),
+        (20_000, (0.5, 0.49, 0.49), "no signal", "words"),
     ],
 )
-def test_the_recommendation_follows_the_intervals(words, trees, cascade, opening):
-    scores = pd.Series({"guessing": 50, "words": words, "trees": trees, "cascade": cascade})
+def test_the_best_level_counts_and_cannot_tell_is_an_answer(rows, shares, verdict, best):
+    truth, names = np.arange(rows) % 2, ["words", "vectors", "trees"]
+    held_out = {name: answers_right(truth, shares[n], n) for n, name in enumerate(names)}
+    assert advise(held_out, Judge(truth, np.arange(rows), "accuracy"), 0.01)[:2] == (verdict, best)
 
-    def compare(first, second):
-        difference = (scores[first] - scores[second]) / 100
-        return Comparison(difference, difference - 0.02, difference + 0.02, 0.1)
 
-    advice = own_data["recommend"]("accuracy", scores, scores, compare, cascade == words)
-    assert advice.startswith(opening)
+@pytest.mark.parametrize(
+    ("lead", "words"),
+    [
+        (Estimate(-0.004, -0.017, 0.009), "keeps the tolerance of 1"),
+        (Estimate(-0.015, -0.03, 0.0), "no more than chance"),
+        (Estimate(-0.04, -0.06, -0.02), "breaks the tolerance of 1"),
+    ],
+)
+def test_a_cascade_is_judged_against_its_tolerance(lead, words):
+    assert words in against_tolerance(lead, "trees", 0.01)
+
+
+def test_the_test_labels_choose_nothing():
+    examples = simulate(WORLDS["only a middle level helps"], 0)
+    train, test = examples[:400], examples[400:]
+    first, second = (
+        run_study(train, given, encoder=None, language="xx")
+        for given in (test, test.assign(label=test.label.to_numpy()[::-1]))
+    )
+    assert first.advice == second.advice and first.answers.equals(second.answers)
+    assert first.scores.score[SAVED] > second.scores.score[SAVED] + 0.2
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 3)] * 2), min_size=2, max_size=30))
+def test_scores_equal_scikit_learns(pairs):
+    truth, answers = np.transpose(pairs)
+    for scoring, expected in [
+        ("accuracy", accuracy_score(truth, answers)),
+        ("f1_macro", f1_score(truth, answers, average="macro")),
+    ]:
+        score = Judge(truth, np.arange(len(truth)), scoring).score(answers)
+        assert score.value == pytest.approx(expected) and score.low <= score.value <= score.high
+
+
+def test_intervals_cover_the_truth_when_rows_come_in_groups():
+    random, groups, truth = np.random.default_rng(0), np.arange(600) // 10, np.zeros(600, int)
+    judge = Judge(truth, groups, "accuracy")
+    scores = [judge.score((random.random(60) > 0.7)[groups].astype(int)) for _ in range(300)]
+    assert 0.91 < np.mean([low <= 0.7 <= high for _, low, high in scores]) < 0.99
+
+
+def test_small_classes_are_tested_as_often_as_others():
+    questions = load_questions(fine=True)[0][:400]
+    sizes = questions.label.map(questions.label.value_counts())
+    tested = [split(questions, None, None, False, seed, [])[2].X.index for seed in range(10)]
+    small = sizes < 5
+    assert small.sum() > 20
+    assert np.mean([small[rows].mean() for rows in tested]) == pytest.approx(small.mean(), abs=0.03)
+
+
+def test_near_duplicates_with_random_labels_score_as_chance():
+    examples = noise(300)
+    endings = ["", " !", " ...", " https://example.org/x"]
+    study = run_study(pd.concat([examples.assign(text=examples.text + e) for e in endings]), **BARE)
+    assert 0.3 < study.scores.score[SAVED] < 0.7 and study.advice.verdict != "cascade"
+    assert "kept with it: 900" in study.summary()
+
+
+def test_a_changed_word_is_a_near_duplicate_in_a_long_text_only():
+    long = " ".join(WORDS[:40])
+    texts = [long, long.replace("w20", "other"), "a fine film", "a dull film", "", "?", "!"]
+    assert near_duplicates(texts).tolist() == [0, 0, 1, 2, 3, 4, 5]
+
+
+def test_a_group_is_never_on_both_sides():
+    authors = np.arange(600) % 60
+    examples = noise(600).assign(author=authors)
+    examples["label"] = noise(60, 1).label.to_numpy()[authors]
+    examples["text"] += [f" sign{author}x" * 3 for author in authors]
+    assert run_study(examples, **BARE).scores.score[SAVED] > 0.9
+    study = run_study(examples, group="author", **BARE)
+    assert study.scores.folds[SAVED] < 0.7
+    assert (examples.author[study.test.index].value_counts() == 10).all()
+
+
+def test_one_large_group_does_not_become_the_test_set():
+    examples = keywords(200).assign(author=[0] * 120 + list(range(1, 81)))
+    for seed in range(5):
+        assert len(split(examples, None, "author", False, seed, [])[2]) < 40
+
+
+@pytest.mark.parametrize(("share", "rows", "least_recall"), [(0.01, 3000, 0.2), (0.05, 1000, 0.4)])
+def test_a_rare_class_is_found(share, rows, least_recall, tmp_path):
+    subjective, objective = (
+        part.sample(frac=1, random_state=0)
+        for _, part in load_corpus("subjectivity").groupby("label")
+    )
+    rare = int(share * rows)
+    study = run_study(pd.concat([subjective[:rare], objective[: rows - rare]]), **BARE)
+    fresh = pd.concat([subjective[-300:], objective[-300:]])
+    answers = study.model.predict(fresh.text)
+    recalls = recall_score(fresh.label, answers, average=None)
+    assert study.settings["scoring"] == "f1_macro" and recalls.min() > least_recall
+    stratlib.save(study.model, tmp_path / "model")
+    assert (stratlib.load(tmp_path / "model").predict(fresh.text) == answers).all()
+    assert "Check that the labels" not in study.summary()
+
+
+@pytest.mark.parametrize("weights", [[0.96, 0.04], [0.04, 0.96], [0.03, 0.94, 0.03]])
+def test_the_shifted_svm_gives_rare_classes_as_often_as_they_occur(weights):
+    shape = {"n_classes": len(weights), "n_informative": 3, "weights": weights, "flip_y": 0}
+    X, y = make_classification(2500, 400, **shape, random_state=0)
+    plain, shifted = (
+        kind(C=0.1, class_weight="balanced", dual=True).fit(X[:500], y[:500])
+        for kind in (LinearSVC, LinearRareSVC)
+    )
+    rare = [np.mean(svm.predict(X[500:]) != np.argmax(weights)) for svm in (plain, shifted)]
+    errors = np.abs(np.array(rare) / (1 - max(weights)) - 1)
+    assert errors[1] < min(errors[0], 0.5)
+
+
+def test_test_labels_are_matched_whatever_their_spelling():
+    train, test = keywords(100), keywords(40, 1)
+    train["label"] = train.label.map({"a": "0", "b": "1"})
+    study = run_study(train, test.assign(label=test.label.map({"a": "0.0", "b": "1.0"})), **BARE)
+    assert study.scores.score[SAVED] > 0.9
+    with pytest.raises(ValueError, match="no label of .* occurs in training"):
+        run_study(train, test, **BARE)
+
+
+def test_it_says_when_the_vectors_hardly_cover_the_text():
+    words = tokenize("der Hund läuft schnell über eine große Straße während Kinder draußen spielen")
+    german = [" ".join(text) for text in np.random.default_rng(0).choice(words, (100, 6))]
+    options = {"encoder": None, "trees": "none", "quick": True}
+    assert "hardly cover" in run_study(noise(100).assign(text=german), **options).summary()
+    assert "hardly cover" not in run_study(load_questions()[1][:100], **options).summary()
+
+
+def test_another_language_gets_the_multilingual_encoder(monkeypatch):
+    builder = Builder(Task(["text"]), None, None, "accuracy", "de", 0, [])
+    choose = builder.encoders
+    monkeypatch.setattr(builder, "encoders", lambda name: name)  # the model is half a gigabyte
+    assert choose("auto") == MULTILINGUAL_ENCODER
+
+
+def test_several_encoders_are_a_ladder(encoder, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    small = SentenceTransformer(encoder, config_kwargs={"num_hidden_layers": 1})
+    small.save(str(tmp_path / "small"), create_model_card=False)
+    study = run_study(keywords(60), **BARE | {"encoder": [encoder, tmp_path / "small"]})
+    assert study.settings["encoders"] == {"encoder1": str(tmp_path / "small"), "encoder2": encoder}
+    with pytest.raises(FileNotFoundError, match="absent"):
+        run_study(keywords(60), **BARE | {"encoder": tmp_path / "absent"})
+
+
+@pytest.mark.parametrize("kind", [int, bool, "category"])
+def test_your_own_levels_and_labels_of_any_type(kind):
+    random = np.random.default_rng(0)
+    label = random.integers(2, size=400)
+    order = np.array([" dog bites man", " man bites dog"])[label]
+    examples = pd.DataFrame({"text": noise(400).text + order, "label": label}).astype(
+        {"label": kind}
+    )
+    levels = {
+        name: make_pipeline(CountVectorizer(ngram_range=(1, longest)), LinearSVC())
+        for name, longest in [("words", 1), ("bigrams", 2)]
+    }
+    study = run_study(examples, levels=levels, encoder=None)
+    assert study.advice[:2] == ("cascade", "bigrams")
+    assert (study.model.predict(examples.text) == examples.label).all()
+    assert study.class_table()["Found (%)"].tolist() == [100, 100]
+
+
+def test_odd_rows_are_named_and_the_study_goes_on():
+    examples = keywords(80).astype(object)
+    examples.loc[3, "text"], examples.loc[5, "label"] = None, None
+    examples.loc[7, "text"], examples.loc[8, "text"] = "cut \ud83d keya", ""
+    study = run_study(examples, **BARE | {"trees": "parse", "language": "en", "quick": True})
+    assert "(no text): row 3" in study.summary() and "(no label): row 5" in study.summary()
+    assert study.class_sizes.sum() + len(study.test) == 78
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"label": range(50)}, {}, "50 labels in 50 rows"),
+        ({"label": [("a", "b")] * 50}, {}, "row 0: a study takes one label"),
+        ({"text": "the same"}, {}, "0 unrelated examples"),
+        ({}, {"group": "author"}, "no column 'author'.*--group"),
+        ({}, {"trees": "oak"}, "--trees must be one of"),
+        ({}, {"tolerance": 1}, "0.01 means one point"),
+        ({}, {"levels": [("a", LinearSVC()), ("a", LinearSVC())]}, "a name of its own"),
+    ],
+)
+def test_what_cannot_be_studied_is_refused_with_the_cause(change, options, message):
+    with pytest.raises(ValueError, match=message):
+        run_study(keywords(50).assign(**change), **BARE | options)
+
+
+def test_on_entailment_the_cheap_level_for_pairs_beats_one_that_joins_the_texts(tmp_path):
+    train, test = load_entailment()
+    pairs = run_study(train, test, **BARE)
+    joined = pairs.scores.loc["tf-idf baseline"]
+    assert pairs.levels_used() == ["words"] and joined.lead_low > 0
+    loaded = stratlib.load(pairs.save(tmp_path) / "model.stratlib")
+    assert (loaded.predict(test.loc[pairs.test.index]) == pairs.answers[SAVED]).all()
+
+
+def test_the_benchmark_compares_with_the_better_baseline(encoder):
+    corpus = load_questions()[0][:200], load_questions()[1][:100]
+    study = run_study(*corpus, encoder=encoder, trees="none", quick=True)
+    scores = study_benchmark.accuracies({"a": study, "b": study})
+    right = 100 * study.answers.eq(study.test.label, axis=0).mean()
+    assert scores.lead["a"] == pytest.approx(right[SAVED] - right[study_benchmark.BASELINES].max())
+    mean = study_benchmark.mean_lead(scores)
+    assert mean.high - mean.value == pytest.approx((scores.lead_high - scores.lead)["a"] / 2**0.5)
+    gains = study_benchmark.feature_gains(study, corpus)
+    assert len(gains) == 5 and any(gain.value for gain in gains.values())

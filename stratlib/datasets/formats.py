@@ -52,7 +52,7 @@ def read_text(source: Source) -> Records:
     for number, line in enumerate(source, 1):
         if line.strip():
             for source.line in range(last_filled + 1, number + 1):
-                yield {"text": line if source.line == number else ""}
+                yield {"text": line.rstrip("\n") if source.line == number else ""}
             last_filled = number
 
 

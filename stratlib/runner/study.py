@@ -1,54 +1,47 @@
-"""The own-data notebook on a user's file, with a report that opens in any browser."""
+"""The `study` command: a user's files in, and a folder with a model and a report out."""
 
-import shutil
-from html import escape
+import warnings
 from pathlib import Path
+from typing import Any
 
 import nbformat
-from nbconvert import HTMLExporter
 
-from stratlib.report.run import HOME, results_folder
-from stratlib.runner.notebook import Notebook, check_names
-from stratlib.runner.results import check_writable, publish, publishing, staging
-
-# Self-contained: it fetches nothing and runs no script, so it can be mailed with private data.
-_PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>{title}</title>
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-body {{ font: 16px/1.5 system-ui, sans-serif; max-width: 56em; margin: 2em auto; padding: 0 1em }}
-aside {{ background: #eaf3fa; border-left: 4px solid #0072b2; padding: 0.8em 1em }}
-table {{ border-collapse: collapse; border: 0; font-size: 14px; margin: 1em 0 }}
-table.dataframe :is(th, td) {{ border: 0; border-bottom: 1px solid #ddd; padding: 0.3em 0.7em;
-  text-align: left }}
-pre {{ white-space: pre-wrap; font: inherit }} img {{ max-width: 100% }}
-.output_subarea {{ overflow-x: auto }} .anchor-link, .prompt {{ display: none }}
-</style>
-<aside><b>{title}.</b> {recommendation}</aside>
-{body}
-</html>
-"""
+from stratlib.report.run import HOME
+from stratlib.runner.results import check_writable
+from stratlib.study import study_files
+from stratlib.study.output import MODEL, REPORT, predict_command, save_study
 
 
-def run_study(parameters: dict[str, str], out: Path) -> None:
-    notebook = Notebook(HOME / "notebooks" / "13-own-data.ipynb")
-    check_names(parameters, [notebook])
-    changes = notebook.changes(parameters)
+def run_study(options: dict[str, Any], out: Path) -> None:
+    """`options` are the arguments of `study_files`, and the parameters of the notebook."""
     check_writable(out)
-    with staging() as stage:
-        executed = notebook.execute(changes, stage)
-        recommendation = (stage / "recommendation.txt").read_text("utf-8")
-        exporter = HTMLExporter(template_name="basic", exclude_input=True)
-        page = _PAGE.format(
-            title=escape(Path(parameters["file"]).name),
-            recommendation=escape(recommendation),
-            body=exporter.from_notebook_node(executed)[0],
-        )
-        (stage / "report.html").write_text(page, "utf-8")
-        (stage / "notebooks").mkdir()
-        nbformat.write(executed, stage / "notebooks" / "study.ipynb")
-        shutil.copy(notebook.path.with_name("own_data.py"), stage / "notebooks")
-        with publishing():
-            out = results_folder(out, bool(changes.get("quick")))
-            publish(stage, out)
-    print(f"\n{recommendation}\nReport: {out / 'report.html'}\nModel: {out / 'model.stratlib'}")
+    with warnings.catch_warnings(record=True) as caught:
+        study = study_files(**options)
+    said = [str(warning.message) for warning in caught if warning.category is UserWarning]
+    study.notes += [f"{message.rstrip('.')}." for message in dict.fromkeys(said)]
+    had_earlier = set(out.glob("**/earlier-*"))
+    folder = save_study(study, out, {"notebooks/study.ipynb": _notebook(options)})
+    print(study.summary(), end="\n\n")
+    for earlier in set(folder.glob("earlier-*")) - had_earlier:
+        print(f"The files of the study before are now in {earlier}")
+    print(f"Report: {folder / REPORT}\nModel: {folder / MODEL}")
+    print(f"To use it: {predict_command(study, folder)}")
+
+
+def _notebook(options: dict[str, Any]) -> str:
+    """The own-data notebook, set to this study and ready to run from any folder."""
+    notebook = nbformat.read(HOME / "notebooks" / "13-own-data.ipynb", as_version=4)
+    settings = [f"{name} = {_located(name, value)!r}" for name, value in options.items()]
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+        if "parameters" in cell.metadata.get("tags", []):
+            cell.source = "\n".join([cell.source, "", "# Set for this study", *settings])
+    return nbformat.writes(notebook)
+
+
+def _located(name: str, value: object) -> object:
+    if isinstance(value, tuple):
+        return [_located(name, item) for item in value]
+    may_be_folder = name in ("encoder", "parser_model") and Path(str(value)).is_dir()
+    return str(Path(str(value)).resolve()) if isinstance(value, Path) or may_be_folder else value

@@ -190,6 +190,7 @@ def _text(example: Any) -> Text:
     text: Text
     if isinstance(example, str):
         text = " ".join(example.split())  # spaCy would make a word of each line break
+        text = text.encode(errors="replace").decode()  # and refuse half an emoji
     elif type(example) in (list, tuple, np.ndarray) and all(map(_is_token, example)):
         text = tuple(map(str, example))
     else:

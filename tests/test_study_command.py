@@ -1,0 +1,228 @@
+"""`stratlib study` and `stratlib predict`, from files to files."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from io import StringIO
+
+import numpy as np
+import pandas as pd
+import papermill
+import pytest
+from click.testing import CliRunner
+
+import stratlib
+from stratlib.cli import main
+from stratlib.datasets import load_questions
+from stratlib.runner.predict import predictions
+from stratlib.text import BagOfWords
+
+BARE = ["--encoder", "none", "--language", "xx"]
+LABELS = ["<script>$_{$", "=1+1"]
+
+
+def run(*words, fails=False):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert bool(result.exit_code) == fails, result.output
+    return result.stderr if fails else result.stdout
+
+
+def table(text):
+    return pd.read_csv(StringIO(text), dtype=str, keep_default_na=False)
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def studied(tmp_path_factory):
+    """A file whose trees tell the classes apart and whose words do not, and its study."""
+    random, rows = np.random.default_rng(0), []
+    for label, shape in (
+        list(zip(LABELS, ["(S (A {} {}) {})", "(S {} (B {} {}))"], strict=True)) * 60
+    ):
+        words = random.choice(list("abcdefghij"), 3)
+        rows.append((" ".join(words), shape.format(*words), label))
+    rows += [(f"<img src=x> {n}", "(S (A a b) c)", LABELS[n % 2]) for n in range(30)]
+    folder = tmp_path_factory.mktemp("study")
+    file, out = folder / "<b>.csv", folder / "my study"
+    pd.DataFrame(rows, columns=["Words", "tree", "Kind"]).to_csv(file, index=False)
+    options = [file, "--text", "Words", "--label", "Kind", *BARE, "-p", "trees", "tree"]
+    return options, out, run("study", *options, "--out", out)
+
+
+def test_the_printed_command_applies_the_advised_model(studied, tmp_path, monkeypatch):
+    (file, *_), out, printed = studied
+    assert "The trees level is worth its cost" in printed
+    monkeypatch.chdir(tmp_path)
+    command = shlex.split(printed.partition("To use it: ")[2])
+    run(*[file if word == "NEW_FILE" else word for word in command[1:]])
+    answers = pd.read_csv("predictions.csv")
+    assert list(answers) == ["Words", "tree", "Kind", "prediction", "level", "confidence"]
+    assert (answers.prediction == answers.Kind)[:120].all()
+    assert answers.confidence.between(0.5, 1).all()
+
+
+def test_the_report_is_safe_and_whole(studied):
+    report = re.sub(r'base64,[^"]*', "", (studied[1] / "report.html").read_text())
+    assert "&lt;script&gt;" in report and "&lt;b&gt;.csv" in report and "&lt;img src=x" in report
+    assert not re.search(r"<script|<img src=x|https?://|\bnan\b|notebook|trial", report, re.I)
+    assert (studied[1] / "figures/own-data-curve.pdf").exists()
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (375, 667)])
+def test_the_report_reads_on_any_screen(studied, width, height):
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.goto((studied[1] / "report.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        command = page.locator("pre").bounding_box()
+        assert command["y"] + command["height"] < height
+        sizes = "cells => cells.map(cell => parseFloat(getComputedStyle(cell).fontSize))"
+        assert min(page.eval_on_selector_all("td, p, li", sizes)) >= 14
+
+
+def test_nothing_of_an_earlier_study_is_lost(studied, tmp_path):
+    options, out = studied[0], shutil.copytree(studied[1], tmp_path / "out")
+    (out / "notebooks/study.ipynb").write_text("my edits")
+    before = contents(out)
+    run("study", *options, "--group", "absent", "--out", out, fails=True)
+    assert contents(out) == before
+
+    assert "only a trial" in run("study", *options, "--quick", "--out", out)
+    assert "only a trial" in (out / "quick/report.html").read_text()
+    assert before.items() < contents(out).items()
+
+    assert "earlier-1" in run("study", *options, "--seed", 1, "--out", out)
+    assert contents(out / "earlier-1") == before
+
+
+def test_the_notebook_of_a_study_runs_where_it_lies(studied, tmp_path):
+    out = shutil.copytree(studied[1], tmp_path / "out")
+    before = contents(out)
+    notebook = out / "notebooks/study.ipynb"
+    executed = papermill.execute_notebook(
+        notebook, None, {"quick": "false"}, cwd=notebook.parent, progress_bar=False
+    )
+    shown = json.dumps([cell.get("outputs") for cell in executed.cells])
+    assert "The trees level is worth its cost" in shown and "only a trial" not in shown
+    assert before.items() < contents(out).items()
+    assert (out / "notebooks/results/model.stratlib").exists()
+
+
+def test_offline_without_the_encoder_the_study_goes_on_and_says_so_first(studied, tmp_path):
+    options = [word for word in studied[0] if word not in ("--encoder", "none")]
+    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-m", "stratlib", "study", *options, "--out", tmp_path]
+    subprocess.run(command, env=offline, check=True, capture_output=True)
+    first_screen = (tmp_path / "report.html").read_text().partition("<h2>")[0]
+    assert "<ul><li>No encoder was tried" in first_screen
+
+
+def test_a_huge_text_and_a_cut_emoji_end_nothing(tmp_path):
+    rows = load_questions()[1][:100].to_dict("records")
+    rows[8]["text"], rows[20]["text"] = "It goes on and on. " * 4000, "Who is \ud83d"
+    file = tmp_path / "odd.jsonl"
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    run("study", file, "--encoder", "none", "--trees", "parse", "--quick", "--out", tmp_path)
+    assert "trees" in table((tmp_path / "figures/own-data-scores.csv").read_text()).Model.tolist()
+    assert len(table(run("predict", tmp_path / "model.stratlib", file))) == 100
+    run("predict", tmp_path / "model.stratlib", file, "--out", tmp_path / "out.jsonl")
+    assert (
+        json.loads((tmp_path / "out.jsonl").read_text().splitlines()[20])["text"]
+        == rows[20]["text"]
+    )
+
+
+def test_marked_mentions_are_studied_and_bad_ones_named_by_line(tmp_path):
+    random = np.random.default_rng(0)
+    nouns = ["fire", "smoke", "rain", "flood", "virus", "fever", "wind", "noise", "heat", "war"]
+    forms = {"cause": "The <e1>{}</e1> caused the <e2>{}</e2>."}
+    forms["effect"] = "The <e2>{}</e2> caused the <e1>{}</e1>."
+    rows = [(form.format(*random.choice(nouns, 2)), label) for label, form in [*forms.items()] * 50]
+    rows[7] = ("The <e1>fire</e1> alone.", "cause")
+    file = tmp_path / "relations.csv"
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(file, index=False)
+    printed = run("study", file, "--encoder", "none", "--quick", "--out", tmp_path)
+    assert "Left out of relations.csv (not one <e1> and one <e2>): line 9." in printed
+    model = tmp_path / "model.stratlib"
+    assert "relations.csv, line 9: expected one <e1>" in run("predict", model, file, fails=True)
+    pd.read_csv(file).drop(7).to_csv(file, index=False)
+    answers = table(run("predict", model, file))
+    assert (answers.prediction == answers.label).all()
+
+
+def test_pairs_are_named_by_giving_text_twice(tmp_path):
+    random, rows = np.random.default_rng(0), []
+    for same in [True, False] * 50:
+        first, second = (" ".join(map(str, random.integers(1000, size=5))) for _ in "ab")
+        rows.append((first, first if same else second, str(same)))
+    file, model = tmp_path / "pairs.csv", tmp_path / "model.stratlib"
+    pd.DataFrame(rows, columns=["Old", "New", "label"]).to_csv(file, index=False)
+    both = ["--text", "Old", "--text", "New"]
+    options = [file, "--encoder", "none", "--out"]
+    assert "'new' also holds text" in run("study", *options, tmp_path / "one", *both[:2], "--quick")
+    assert shlex.join(both) in run("study", *options, tmp_path, *both)
+    answers = table(run("predict", model, file, *both))
+    assert (answers.prediction == answers.label).all()
+    assert "--text A --text B" in run("predict", model, file, *both[:2], fails=True)
+
+
+@pytest.fixture
+def model(tmp_path):
+    learner = stratlib.LinearPA(features=BagOfWords()).fit(["good", "bad"], ["+ve", "-ve"])
+    stratlib.save(learner, tmp_path / "model.stratlib")
+    return tmp_path / "model.stratlib"
+
+
+def test_predict_keeps_every_row_and_column(model, tmp_path):
+    file = tmp_path / "new.csv"
+    file.write_text('ID,Text,level\n007,good,x\n008,,y\n009,"bad,\nvery",\n')
+    answers = table(run("predict", model, file))
+    assert answers.iloc[:, :3].equals(table(file.read_text()))
+    assert list(answers)[3:] == ["model_prediction", "model_level", "model_confidence"]
+    assert "".join(predictions(model, file, rows=1)) == run("predict", model, file)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'text\ngood\n""\nbad\n'),
+        ("b.csv", "text\ngood\n\nbad\n"),
+        ("c.txt", "good\n\nbad\n"),
+    ],
+)
+def test_an_empty_text_in_a_single_column_keeps_its_row(model, tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    rows = list(csv.reader(StringIO(run("predict", model, tmp_path / name))))
+    assert [row[0] for row in rows] == ["text", "good", "", "bad"]
+
+
+def test_numbers_and_gaps_in_other_columns_stay_as_they_are(model, tmp_path):
+    file, large = tmp_path / "new.jsonl", 2**60 + 1
+    rows = [{"text": "good", "id": large, "x": 0.123456789}, {"text": "bad", "id": None, "x": 2}]
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    answers = table(run("predict", model, file))
+    assert answers.id.tolist() == [str(large), ""] and answers.x.tolist() == ["0.123456789", "2"]
+
+
+def test_csv_is_safe_in_a_spreadsheet_and_json_lines_are_exact(model, tmp_path):
+    file, exact = tmp_path / "new.csv", tmp_path / "out.jsonl"
+    file.write_text("text\ngood\n=bad\n")
+    assert table(run("predict", model, file)).prediction.tolist() == ["'+ve", "'-ve"]
+    run("predict", model, file, "--out", exact)
+    rows = [json.loads(line) for line in exact.read_text().splitlines()]
+    assert [(row["text"], row["prediction"]) for row in rows] == [("good", "+ve"), ("=bad", "-ve")]
+    assert "being read" in run("predict", model, file, "--out", file, fails=True)
