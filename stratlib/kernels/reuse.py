@@ -33,14 +33,19 @@ class _Known(NamedTuple):
     stand_in: _StandIn
 
 
-def remember(kernel: Kernel, examples: Prepared, dtype: type, place: Place = ()) -> None:
-    """Within `repeated_fits`, keep the Gram matrix of each part that learns no features."""
+def remember(
+    kernel: Kernel, examples: Prepared, dtype: type, room: float = np.inf, place: Place = ()
+) -> None:
+    """Within `repeated_fits`, keep the Gram matrix of each part that learns no features.
+
+    Together they take no more than `room` bytes, nor than `MAX_BYTES`.
+    """
     kept = between_fits()
     if kept is None or isinstance(kernel, StoredKernel):
         return
     if parts := _learning_parts(kernel):
         for (name, part), rows in zip(parts.items(), examples.rows, strict=True):
-            remember(part, Prepared(rows), float, (*place, name))
+            remember(part, Prepared(rows), float, room, (*place, name))
         return
     if not kernel._is_stateless():
         return
@@ -52,7 +57,7 @@ def remember(kernel: Kernel, examples: Prepared, dtype: type, place: Place = ())
     kept.pop(place, None)
     del known  # before its successor takes as much memory
     others = sum(each.stand_in.matrix.nbytes for each in kept.values())
-    if others + len(keys) ** 2 * np.dtype(dtype).itemsize <= MAX_BYTES:
+    if others + len(keys) ** 2 * np.dtype(dtype).itemsize <= min(room, MAX_BYTES):
         stand_in = _StandIn(kernel.gram(examples, dtype=dtype))
         # It is billed as the kernel is, since the bill stands for predictions to come.
         blocks = kernel._blocks(examples)

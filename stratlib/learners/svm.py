@@ -71,10 +71,10 @@ class _SupportVectorMachine(KernelMachine, OnExamples):
     ) -> list[Solution]:
         raise NotImplementedError
 
-
-def _gram(kernel: Kernel, examples: Prepared) -> np.ndarray:
-    remember(kernel, examples, np.float32)
-    return round_for_libsvm(kernel.gram(examples))
+    def _gram(self, kernel: Kernel, examples: Prepared) -> np.ndarray:
+        # The copy that a search keeps for later fits shares memory_mb with this matrix.
+        remember(kernel, examples, np.float32, room=self.memory_mb * 2**20 - 8 * len(examples) ** 2)
+        return round_for_libsvm(kernel.gram(examples))
 
 
 class KernelSVC(_SupportVectorMachine, Learner):
@@ -175,7 +175,8 @@ class KernelSVC(_SupportVectorMachine, Learner):
         def solve(gram: np.ndarray, problem: tuple[np.ndarray, np.ndarray]) -> Solution:
             return separate(gram, *problem, self.tol)
 
-        return list(run_jobs(solve, _gram(kernel, examples), problems, "classes", where="here"))
+        gram = self._gram(kernel, examples)
+        return list(run_jobs(solve, gram, problems, "classes", where="here"))
 
 
 def _as_indicators(y: Labels | None) -> np.ndarray | None:
@@ -252,4 +253,5 @@ class KernelSVR(RegressorMixin, _SupportVectorMachine):
     def _solve(
         self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
     ) -> list[Solution]:
-        return [regress(_gram(kernel, examples), y, self.C * weights, self.epsilon, self.tol)]
+        gram = self._gram(kernel, examples)
+        return [regress(gram, y, self.C * weights, self.epsilon, self.tol)]
