@@ -118,9 +118,10 @@ def test_a_folder_for_each_class(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
     assert read_examples(tmp_path, places=True).to_dict("index") == {
-        "neg/1.txt": {"text": "dull\nlong", "label": "neg"},
-        "pos/2.txt.gz": {"text": "fine", "label": "pos"},
+        "neg/1.txt": {"text": "dull\nlong", "label": "neg", "file": "1.txt"},
+        "pos/2.txt.gz": {"text": "fine", "label": "pos", "file": "2.txt.gz"},
     }
+    assert read_examples(tmp_path / "neg", label=False).values.tolist() == [["dull\nlong", "1.txt"]]
     (tmp_path / "pos/3.txt").write_bytes(b"caf\xe9")
     with pytest.raises(ValueError, match="pos/3.txt: .*`encoding`"):
         read_examples(tmp_path)
@@ -223,6 +224,14 @@ def test_pieces_come_with_their_places_and_the_files_own_cells(tmp_path):
         "Review": ["a\nb", "c "],
         "label": ["", "x"],
     }
+
+
+def test_the_own_cells_of_json_keep_their_types(tmp_path):
+    row = {"text": 7, "id": 2**60 + 1, "seen": True, "meta": {"stars": 1.5}}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    ((examples, cells),) = iter_with_cells(tmp_path / "a.jsonl")
+    assert examples.text.tolist() == ["7"]
+    assert json.dumps(cells.iloc[0].to_dict()) == json.dumps(row)
 
 
 def test_a_backslash_or_a_non_breaking_space_stays_in_its_token(read):

@@ -30,6 +30,7 @@ class Request:
     texts: tuple[str, ...]
     label: str | Literal[False] | None
     sheet: str | None
+    keeps_types: bool = False  # of JSON's numbers and booleans, which otherwise become strings
 
     def header_rank(self, cells: Iterable[str]) -> int:
         """2 for a row that names the text's column, 1 for the label's or a tree's, else 0."""
@@ -99,7 +100,7 @@ def find_roles(request: Request, top: Sequence[Record], is_table: bool) -> Roles
     texts = request.texts or _find_texts(names, trees, label)
     for name in filter(None, [*texts, label]):
         if name not in names:
-            raise ValueError(no_such_column(name, names))
+            raise ValueError(no_such_column(name, names, "text" if name in texts else "label"))
 
     ours = PAIR if len(texts) == 2 else ("text",)
     plain_texts = [n for n in texts if n not in trees and not isinstance(top[0][n], Tree)]
@@ -146,11 +147,9 @@ def _other_column(names: list[str], known: str | None) -> str | None:
     return None if _IDENTIFIER.fullmatch(other) else other
 
 
-def no_such_column(name: str, names: Iterable[str]) -> str:
-    return (
-        f"no column is named {name!r} in {str(list(names))[:300]}. "
-        "Name the columns with the `text` and `label` options"
-    )
+def no_such_column(name: str, names: Iterable[str], option: str = "") -> str:
+    advice = f". Name the right one with the `{option}` option" if option else ""
+    return f"no column is named {name!r} in {str(list(names))[:300]}{advice}"
 
 
 def _string(record: Record, name: str) -> str:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import batched, chain, islice
 from numbers import Integral
 from pathlib import Path
@@ -28,7 +29,6 @@ _TABLES: dict[str, Callable[[Source, Request], Records]] = {
     "parquet": tables.read_parquet,
 }
 _OTHERS: dict[str, Callable[[Source], Records]] = {
-    "folder": formats.read_folder,
     "text": formats.read_text,
     "labelled": formats.read_labelled,
     "fasttext": formats.read_fasttext,
@@ -39,7 +39,7 @@ _OTHERS: dict[str, Callable[[Source], Records]] = {
     "kelp": kelp.read_kelp,
     "svmlight": kelp.read_svmlight,
 }
-FORMATS = (*_TABLES, *_OTHERS, "conllu")
+FORMATS = (*_TABLES, *_OTHERS, "conllu", "folder")
 _ROLES_WITHIN = 20  # rows
 
 
@@ -161,7 +161,8 @@ def iter_with_cells(
     Both are indexed by place. It serves programs that write the file out again with answers.
     """
     source = Source(path, encoding)
-    for batch in batched(_rows(source, make_request(text, False, sheet), format), rows):
+    request = replace(make_request(text, False, sheet), keeps_types=True)
+    for batch in batched(_rows(source, request, format), rows):
         index = [source.name_place(row.line) for row in batch]
         cells = pd.DataFrame([row.cells for row in batch], index, dtype=object)
         yield _frame(batch).set_axis(index), cells.rename(columns=source.spellings)
@@ -194,6 +195,8 @@ def _records(source: Source, request: Request, format: str) -> Records:
         raise ValueError("only an .xlsx workbook has sheets: leave out the `sheet` option")
     if format == "conllu":
         return formats.read_conllu(source, request.label or "label")
+    if format == "folder":
+        return formats.read_folder(source, needs_labels=request.label is not False)
     return _TABLES[format](source, request) if format in _TABLES else _OTHERS[format](source)
 
 

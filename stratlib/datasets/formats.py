@@ -28,11 +28,12 @@ _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?!\S)(?:\s++,(?!\S))?\s*
 _NOT_ONE_TEXT = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet", ".conllu", ".klp")
 
 
-def read_folder(source: Source) -> Records:
-    """A subfolder for each class, and in it a file for each text."""
+def read_folder(source: Source, needs_labels: bool) -> Records:
+    """A subfolder for each class, and in it a file for each text; or just the files."""
     expected = "expected a folder with a subfolder for each class, and a file for each text"
     files = [file.relative_to(source.path) for file in visible_files(source.path)]
-    files = [file for file in files if len(file.parts) > 1]  # a README may lie beside the classes
+    in_classes = [file for file in files if len(file.parts) > 1]  # a README may lie beside them
+    files = in_classes if in_classes or needs_labels else files
     if not files:
         raise ValueError(expected)
     source.name_place = lambda number: files[number - 1].as_posix()
@@ -44,7 +45,7 @@ def read_folder(source: Source) -> Records:
         for line in member:
             text += line
             check_length(len(text))
-        yield {"text": text, "label": file.parts[0]}
+        yield {"text": text, "file": file.name} | ({"label": file.parts[0]} if in_classes else {})
 
 
 def read_text(source: Source) -> Records:

@@ -43,9 +43,8 @@ def _header(source: Source, top: list[_Row], request: Request) -> list[str]:
     source.line, first = top[0]
     wanted = request.texts[0] if request.texts else "text"
     if not NUMBERED.fullmatch(wanted):
-        raise ValueError(
-            f"{no_such_column(wanted, first)}; with no header, as column1, column2, ..."
-        )
+        problem = no_such_column(wanted, first, "text")
+        raise ValueError(f"{problem}; with no header, the columns are column1, column2, ...")
     return [f"column{number + 1}" for number in range(len(first))]
 
 
@@ -153,10 +152,10 @@ def read_xlsx(source: Source, request: Request) -> Records:
     return _records(source, _sheet_rows(source, request), request, absent="")
 
 
-def _decode(source: Source, text: str, expected: str) -> object:
+def _decode(source: Source, request: Request, text: str, expected: str) -> object:
     """The JSON value of a text that ends on the line last read."""
     try:
-        return _JSON.decode(text)
+        return json.loads(text) if request.keeps_types else _JSON.decode(text)
     except json.JSONDecodeError as error:
         source.line -= text.removesuffix("\n").count("\n", error.pos)
         raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
@@ -164,7 +163,9 @@ def _decode(source: Source, text: str, expected: str) -> object:
         raise ValueError(f"expected {expected} (nested too deeply)") from None
 
 
-def _json_records(source: Source, values: Iterable[object], expected: str) -> Records:
+def _json_records(
+    source: Source, request: Request, values: Iterable[object], expected: str
+) -> Records:
     keys: list[str] = []
     names: list[str] = []
     for value in values:
@@ -172,24 +173,26 @@ def _json_records(source: Source, values: Iterable[object], expected: str) -> Re
             raise ValueError(f"expected {expected}")
         if list(value) != keys:
             keys, names = list(value), _names(source, value)
-        cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in value.values()]
+        cells = list(value.values())
+        if not request.keeps_types:
+            cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in cells]
         yield dict(zip(names, cells, strict=True))
 
 
 def read_jsonl(source: Source, request: Request) -> Records:
     expected = "one JSON object on each line"
-    values = (_decode(source, line, expected) for line in source.filled_lines())
-    return _json_records(source, values, expected)
+    values = (_decode(source, request, line, expected) for line in source.filled_lines())
+    return _json_records(source, request, values, expected)
 
 
 def read_json(source: Source, request: Request) -> Records:
     expected = "a JSON array of objects"
-    values = _decode(source, "".join(source.lines_of_any_length()), expected)
+    values = _decode(source, request, "".join(source.lines_of_any_length()), expected)
     if not isinstance(values, list):
         source.line = 1
         raise ValueError(f"expected {expected}")
     source.name_place = "object {}".format
-    return _json_records(source, source.counting(values), expected)
+    return _json_records(source, request, source.counting(values), expected)
 
 
 def read_parquet(source: Source, request: Request) -> Records:
