@@ -29,7 +29,7 @@ from stratlib.text import BagOfWords
 TRAIN, TEST = (table[:300] for table in load_questions())
 TRAIN_ROWS, TEST_ROWS = np.arange(300), np.arange(300, 600)
 KERNEL = PolynomialKernel().on(BagOfWords())
-COSTS = dict.fromkeys(["*LIN", "*LIN >", "LIN+POLY", "*LIN > LIN+POLY"], 0.5)
+COSTS = dict.fromkeys(["*LIN", "LIN+POLY", "*LIN > LIN+POLY"], 0.5)
 PA, SVM = (Setting(learner, "*LIN > LIN+POLY", 1.0) for learner in ("pa", "svm"))
 
 
@@ -106,7 +106,7 @@ def test_threads_do_not_change_a_linear_svm(task, monkeypatch):
 def test_tuning_reads_no_test_label(task):
     scrambled = replace(task, labels=np.concatenate([task.labels[:300], ["?"] * 300]))
     ours, theirs, other_cost = (
-        Tuner(each, splits=2).validate(SVM, {"*LIN >": C})
+        Tuner(each, splits=2).validate(SVM, C)
         for each, C in [(task, 3), (scrambled, 3), (task, 0.01)]
     )
     assert_array_equal(ours, theirs)
@@ -196,7 +196,7 @@ def test_a_run_may_differ_from_the_committed_one_by_one_example(tmp_path, score,
 
 
 def test_our_own_reading_of_the_paper_gives_the_tables_figures(task):
-    costs = {"svm": dict.fromkeys(["*LIN", "*LIN >", "SPTK", "*LIN > SPTK"], 1.0)}
+    costs = {"svm": dict.fromkeys(["*LIN", "SPTK", "*LIN > SPTK"], 1.0)}
     train, test = (part.assign(bow=[{"x": 1}] * 300) for part in (TRAIN, TEST))
     choices = Choices.of(train, test, {"spaCy's": KERNEL}, costs)
     row = choices.run([Choice("svm", "spaCy's", "words", "unit length", 1.0, "seen")]).iloc[0]

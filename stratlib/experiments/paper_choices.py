@@ -83,7 +83,7 @@ class Choices:
         bags = self.bags[choice.bags, choice.scaling]
         # Longer vectors act as a larger C would. Dividing it out keeps the two choices apart.
         mean_square = bags.matrix[: self.base.train_size].power(2).sum() / self.base.train_size
-        first = dict.fromkeys(["*LIN", "*LIN >"], choice.C / mean_square)
+        first = {"*LIN": choice.C / mean_square}
         return replace(
             self.base,
             bags=bags,

@@ -45,9 +45,8 @@ class Setting(NamedTuple):
         return self.levels.replace(">", "→")
 
     def cost_names(self) -> list[str]:
-        """Where each level's C is kept: under the cascade that it ends, or "*LIN >" if first."""
-        later = [" > ".join(self.names[:depth]) for depth in range(2, len(self.names) + 1)]
-        return [f"{self.names[0]} >", *later] if later else self.names
+        """Where each level's C is kept: under the name of the cascade that it ends."""
+        return [" > ".join(self.names[: last + 1]) for last in range(len(self.names))]
 
     def monolithic(self) -> "Setting":
         return Setting(self.learner, self.names[-1])

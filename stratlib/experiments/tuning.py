@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,12 @@ COSTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 
 
 def climb[T](
-    scores_of: Callable[[T], np.ndarray], ladder: Sequence[T], start: T, cautious: bool = False
+    scores_of: Callable[[T], np.ndarray], ladder: Sequence[T], start: T
 ) -> tuple[T, dict[T, np.ndarray]]:
     """Step along a ladder of values until neither neighbour is better, so none ends on its edge.
 
     `scores_of` gives a value's score on each split. A step must gain more than the gain's standard
-    error or, if `cautious`, more than the score's standard deviation over the splits. Returns the
-    value reached, and the scores of all that were tried.
+    error. Returns the value reached, and the scores of all that were tried.
     """
     tried: dict[T, np.ndarray] = {}
     place = ladder.index(start)
@@ -30,8 +30,7 @@ def climb[T](
         tried |= {value: scores_of(value) for value in around if value not in tried}
         best = max(around, key=lambda value: tried[value].mean())
         gains = tried[best] - tried[ladder[place]]
-        needed = tried[best].std(ddof=1) if cautious else gains.std(ddof=1) / np.sqrt(len(gains))
-        if gains.mean() <= needed:
+        if gains.mean() <= gains.std(ddof=1) / np.sqrt(len(gains)):
             return ladder[place], tried
         place = ladder.index(best)
 
@@ -45,15 +44,13 @@ class Tuner:
     seed: int = 0
     log: list[dict[str, object]] = field(default_factory=list)
 
-    def validate(self, setting: Setting, costs: dict[str, float]) -> np.ndarray:
-        """The score on each split, 70% to train and 30% to test, with `costs` for the task's."""
+    def validate(self, setting: Setting, C: float) -> np.ndarray:
+        """The score on each split, 70% to train and 30% to test, with `C` at the last level."""
         labels = self.task.labels[: self.task.train_size]
         splitter = StratifiedShuffleSplit(self.splits, test_size=0.3, random_state=self.seed)
-        known = self.task.C.get(setting.learner, {}) | costs
-        # A last level that has no cost of its own yet borrows the one that it has alone.
-        known.setdefault(setting.levels, known.get(setting.monolithic().levels, 1.0))
+        costs = self.task.C.get(setting.learner, {}) | {setting.levels: C}
         # A mean over splits needs no more than the solvers' usual precision.
-        shared = replace(self.task, C={setting.learner: known}, tol=1e-3), setting
+        shared = replace(self.task, C={setting.learner: costs}, tol=1e-3), setting
         jobs = list(enumerate(splitter.split(labels, labels)))
         return np.array(list(run_jobs(_validate, shared, jobs, "splits")))
 
@@ -73,33 +70,22 @@ class Tuner:
 
         def scores_of(value: T) -> np.ndarray:
             self.task.kernels[name] = StoredKernel.of(kernel_for(value), examples)
-            return self.validate(setting, {judged_as: C})
+            return self.validate(setting, C)
 
         chosen, tried = climb(scores_of, ladder, start)
         self.task.kernels[name] = StoredKernel.of(kernel_for(chosen), examples)
         self._log(setting, parameter, chosen, tried)
         return chosen
 
-    def choose_costs(self, settings: list[Setting], main: str) -> dict[str, dict[str, float]]:
-        """Tune each learner alone, then the first level of the `main` cascade, then the rest."""
-        for setting in settings:
-            if not setting.is_cascade:
-                self._choose_cost(setting, setting.levels, 1.0)
-        for learner, costs in self.task.C.items():
-            # Ever smaller costs pass on ever more examples, which gains little and saves nothing.
-            self._choose_cost(Setting(learner, main), "*LIN >", costs["*LIN"], cautious=True)
-        for setting in settings:
-            if setting.is_cascade:
-                alone = self.task.C[setting.learner][setting.names[-1]]
-                self._choose_cost(setting, setting.levels, alone)
+    def choose_costs(self, settings: list[Setting]) -> dict[str, dict[str, float]]:
+        """Tune each learner alone, then the last level of each cascade, shortest first."""
+        for setting in sorted(settings, key=lambda setting: len(setting.names)):
+            costs = self.task.C.setdefault(setting.learner, {})
+            start = costs.get(setting.monolithic().levels, 1.0)
+            chosen, tried = climb(partial(self.validate, setting), COSTS, start)
+            costs[setting.levels] = chosen
+            self._log(setting, "C", chosen, tried)
         return self.task.C
-
-    def _choose_cost(
-        self, setting: Setting, name: str, start: float, cautious: bool = False
-    ) -> None:
-        chosen, tried = climb(lambda C: self.validate(setting, {name: C}), COSTS, start, cautious)
-        self.task.C.setdefault(setting.learner, {})[name] = chosen
-        self._log(setting, "first C" if name == "*LIN >" else "C", chosen, tried)
 
     def _log[T](
         self, setting: Setting, parameter: str, chosen: T, tried: dict[T, np.ndarray]

@@ -147,6 +147,7 @@ def paired_test(
     Both come from the difference on random halves of the test set, which varies as much as the
     whole set's does between samples. So the interval leaves out zero exactly when p is below
     1 − `confidence`. For the accuracy of single runs, p estimates McNemar's exact test.
+    Like any resampled interval, it is too narrow where under about ten answers differ.
 
     Parameters
     ----------
