@@ -161,6 +161,12 @@ def test_a_budget_caps_the_support_vectors():
     assert capped.score(X, Y) > free.score(X, Y) - 0.05
 
 
+def test_under_a_budget_the_last_model_predicts():
+    default, last = KernelPA(RBF, budget=20), KernelPA(RBF, budget=20, average=False)
+    assert_array_equal(default.score_then_learn(X, Y), last.score_then_learn(X, Y))
+    assert_array_equal(default.decision_function(X), last.decision_function(X))
+
+
 def test_a_new_label_in_a_stream_is_named():
     with pytest.raises(ValueError, match="row 1 has the new label 7"):
         LinearPA().partial_fit(X, Y).partial_fit(X[:2], [0, 7])

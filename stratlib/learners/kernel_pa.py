@@ -32,6 +32,7 @@ class KernelPA(KernelMachine, PassiveAggressive):
     budget : int, optional
         The most support vectors to keep. Past it, the one that the newcomer can best stand in
         for is merged into the newcomer, as in Wang and Vucetic's (2010) simple budget PA.
+        A budget turns `average` off: the earlier models need the support vectors that are gone.
     average, class_weight, epochs, shuffle, random_state
         As in `LinearPA`.
 
@@ -77,6 +78,10 @@ class KernelPA(KernelMachine, PassiveAggressive):
     @property
     def dual_coef_(self) -> np.ndarray:  # type: ignore[override]
         return self._averaged(self.alphas_, self.lag_)
+
+    @property
+    def _averages(self) -> bool:
+        return self.average and self.budget is None
 
     def for_stream(self) -> Self:
         """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
@@ -173,10 +178,9 @@ def _kernel_pass(
         size += kept[new]
         while size > budget:
             victim = _least_missed(gram[t], norms, alphas, kept, new)
-            for weights in (alphas, lag):
-                if kept[new]:
-                    weights[:, new] += weights[:, victim] * gram[t, victim] / norms[new]
-                weights[:, victim] = 0.0
+            if kept[new]:
+                alphas[:, new] += alphas[:, victim] * gram[t, victim] / norms[new]
+            alphas[:, victim] = 0.0
             kept[victim], size = False, size - 1
     return scores, lags
 

@@ -124,10 +124,14 @@ class PassiveAggressive(Learner):
             costs *= weights[:, None]
         scores, lags = self._learn(source, X, y, signs, costs)
         self.seen_, self.positives_ = seen + len(y), positives[-1].copy()
-        return decisions(scores - lags / np.maximum(before, 1) if self.average else scores)
+        return decisions(scores - lags / np.maximum(before, 1) if self._averages else scores)
+
+    @property
+    def _averages(self) -> bool:
+        return self.average
 
     def _averaged(self, last: np.ndarray, lag: np.ndarray) -> np.ndarray:
-        return last - lag / self.seen_ if self.average else last
+        return last - lag / self.seen_ if self._averages else last
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "seen_")
