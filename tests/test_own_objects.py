@@ -1,6 +1,7 @@
 """Other libraries' trees, tokens and word vectors, through the kernels and learners."""
 
 import ast
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from stratlib import KernelSVC, StratifiedClassifier, Tree
+from stratlib import KernelSVC, StratifiedClassifier, Tree, load
 from stratlib.kernels import PartialTreeKernel, SmoothedPartialTreeKernel, SubsetTreeKernel
 from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees
 from stratlib.text.word_space import as_space
@@ -52,3 +53,12 @@ def test_a_cascade_reads_strings_at_one_level_and_tokens_at_another():
     levels = [make_pipeline(BagOfWords(), LinearSVC()), trees]
     cascade = StratifiedClassifier(levels, margins=[np.inf]).fit(frame, [0, 0, 1, 1])
     assert cascade.predict(frame).tolist() == [0, 0, 1, 1]
+
+
+def test_a_model_of_format_1_keeps_the_look_up_that_it_learnt_under():
+    """Version 0.1.0 saved these models, whose spaces keep case, with the scores that it gave."""
+    sums, trees, texts, brackets, scores = load(
+        Path(__file__).with_name("version-1-cased.stratlib")
+    )
+    for model, examples, expected in zip([sums, trees], [texts, brackets], scores, strict=True):
+        np.testing.assert_allclose(model.decision_function(examples), expected, atol=1e-5)

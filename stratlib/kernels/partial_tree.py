@@ -96,6 +96,9 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
         As in `PartialTreeKernel`.
     threshold : float, optional
         Lower cosines count as 0, as in KeLP. The result may then not be a valid kernel.
+    exact_keys : bool, default=False
+        Try no other case of the space's keys, and take only labels with a tag of one letter for
+        lexemes. By default `hund::nn` finds `Hund`.
     normalize : bool, default=True
         Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
     features : transformer or str, optional
@@ -121,12 +124,14 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
         terminal_factor: float = 1.0,
         threshold: float | None = None,
         *,
+        exact_keys: bool = False,
         normalize: bool = True,
         features: Features = None,
     ) -> None:
         super().__init__(lam, mu, terminal_factor, normalize=normalize, features=features)
         self.space = space
         self.threshold = threshold
+        self.exact_keys = exact_keys
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -145,14 +150,14 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
     def _mark_words(self, nodes: Nodes, labels: list[str]) -> Nodes:
         _, first, which = np.unique(nodes.label, return_index=True, return_inverse=True)
         labels = [labels[position] for position in first.tolist()]
-        kinds = np.fromiter(map(_word_kind, labels), np.int64, len(labels))[which]
+        kinds = np.array([_word_kind(label, self.exact_keys) for label in labels], np.int64)[which]
         is_lexeme = kinds != _UNTAGGED
         has_lexemes = np.bincount(nodes.tree, is_lexeme) > 0
         is_word = np.where(has_lexemes[nodes.tree], is_lexeme, nodes.arity == 0)
 
         rows = np.full(len(labels), -1)
         words = np.flatnonzero(np.bincount(which, is_word)).tolist()
-        rows[words] = [word_row(self.space, labels[number]) for number in words]
+        rows[words] = [word_row(self.space, labels[number], self.exact_keys) for number in words]
         length = lengths(self.space.vectors, rows)
         for number in np.flatnonzero(~np.isfinite(length)):
             raise ValueError(f"the vector of {labels[number]!r} is not finite")
@@ -163,9 +168,9 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
 
 
 @lru_cache(maxsize=1 << 17)
-def _word_kind(label: str) -> int:
+def _word_kind(label: str, exact_keys: bool) -> int:
     """A hash that the words with one tag share, and that no label has."""
-    lexeme = split_lexeme(label)
+    lexeme = split_lexeme(label, exact_keys)
     return ~hash_text(lexeme[1]) if lexeme else _UNTAGGED
 
 

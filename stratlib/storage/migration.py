@@ -16,6 +16,8 @@ def from_format_1(name: str, parameters: dict[str, Any], fields: dict[str, Any])
         fields.update(weights_=weights, lag_=np.zeros_like(weights), width_=len(weights))
     if name == "KernelPA" and "dual_coef_" in fields:
         fields.update(alphas_=fields["dual_coef_"], lag_=np.zeros_like(fields["dual_coef_"]))
+    if name in ("AdditiveVectors", "SmoothedPartialTreeKernel"):
+        parameters["exact_keys"] = True
     if name == "SentenceEmbeddings":
         parameters["prompt"] = ""
     if name == "StratifiedClassifier" and "levels_" in fields:

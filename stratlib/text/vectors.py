@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # A tag may be a colon, as the Penn tag of a semicolon is.
 _LEXEME = re.compile(r"(?:LEX##)?(.+)::(.|[^:\s]+)", re.DOTALL)
+_TAGS = [f"::{letter}" for letter in "nvjrwdipcmtefulsx"]
 
 
 class _Spellings(NamedTuple):
@@ -33,33 +34,37 @@ class _Spellings(NamedTuple):
 _SPELLINGS: "WeakKeyDictionary[KeyedVectors, _Spellings]" = WeakKeyDictionary()
 
 
-def split_lexeme(label: str) -> tuple[str, str] | None:
+def split_lexeme(label: str, exact_keys: bool = False) -> tuple[str, str] | None:
     """The lemma and tag of a label such as `dog::n` or `LEX##hund::nn`; None for any other."""
     match = _LEXEME.fullmatch(label)
-    return (match[1], match[2]) if match else None
+    if not match or (exact_keys and len(match[2]) > 1):
+        return None
+    return match[1], match[2]
 
 
-def word_row(space: "KeyedVectors", label: str) -> int:
+def word_row(space: "KeyedVectors", label: str, exact_keys: bool = False) -> int:
     """The row of a word or lexeme in the space, or -1.
 
     `lemma::tag` is sought whole, with the tag's first letter, and as the bare lemma: first as
     written, then in any case, since parsers' lemmas are in lowercase and many spaces are not.
     """
-    rows, keys = space.key_to_index, _keys(label)
+    rows, keys = space.key_to_index, _keys(label, exact_keys)
     for key in keys:
         if key in rows:
             return rows[key]
-    cased = _spellings(space).by_lowercase
+    cased = {} if exact_keys else _spellings(space).by_lowercase
     return next((cased[key] for key in keys if key in cased), -1)
 
 
 @lru_cache(maxsize=1 << 17)
-def _keys(label: str) -> tuple[str, ...]:
-    keys = [label]
-    if lexeme := split_lexeme(label):
+def _keys(label: str, exact_keys: bool) -> tuple[str, ...]:
+    keys = [label, label.rpartition("::")[0] or label]
+    if lexeme := split_lexeme(label, exact_keys):
         lemma, tag = lexeme
         keys = [f"{lemma}::{tag}", f"{lemma}::{tag[0]}", lemma]
-    return tuple(dict.fromkeys([*keys, *map(str.lower, keys)]))
+    if not (lexeme and exact_keys):
+        keys += [key.lower() for key in keys]
+    return tuple(dict.fromkeys(keys))
 
 
 def _spellings(space: "KeyedVectors") -> _Spellings:
@@ -106,6 +111,8 @@ class AdditiveVectors(SharesSpace, TextTransformer):
     ----------
     space : gensim.models.KeyedVectors
         The word vectors. Clones share them.
+    exact_keys : bool, default=False
+        Try no other case of the space's keys, and only the tags of one letter.
 
     Examples
     --------
@@ -115,8 +122,9 @@ class AdditiveVectors(SharesSpace, TextTransformer):
     array([[0.6, 0.8]])
     """
 
-    def __init__(self, space: "KeyedVectors") -> None:
+    def __init__(self, space: "KeyedVectors", *, exact_keys: bool = False) -> None:
         self.space = space
+        self.exact_keys = exact_keys
 
     def transform(self, X: Texts) -> np.ndarray:
         """A row for each text, as wide as the space."""
@@ -148,6 +156,9 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         for form in forms:
             if form in rows:
                 return rows[form]
+        if self.exact_keys:
+            tagged = ([rows[form + tag] for tag in _TAGS if form + tag in rows] for form in forms)
+            return min(next(filter(None, tagged), [-1]))
         spellings = _spellings(self.space)
         for others in (spellings.by_lemma, spellings.by_lowercase):
             for form in forms:
