@@ -71,6 +71,15 @@ def test_distinct_pairs_are_those_that_the_kernel_looks_up(task, results, monkey
     assert pick(results, SVM).pairs == len(pairs)
 
 
+def test_training_is_counted_class_by_class(task, results):
+    assert pick(results, SVM.monolithic()).training_evaluations == 6 * (300 * 299 // 2)
+    model, met = task.level("pa", "LIN+POLY", 0.5), []
+    for row in np.random.default_rng(0).permutation(300):
+        model.partial_fit([[row]], [task.labels[row]], np.unique(task.labels))
+        met.append(np.count_nonzero(model.dual_coef_))  # by the next example
+    assert pick(results, PA.monolithic()).training_evaluations == sum(met[:-1])
+
+
 def test_rounding_in_a_kernel_does_not_change_a_three_level_svm(task):
     """At a margin of 1 the middle level's free support vectors are all ties."""
     setting = Setting("svm", "*LIN > LIN > POLY")

@@ -124,12 +124,14 @@ def plot_choices(results: pd.DataFrame, published: dict[str, pd.Series], bound: 
         own = results[results.learner == learner]
         near = own[own.near]
         ax.axhline(0, color="0.4", linewidth=0.6)
-        ax.axhline(bound, color="0.4", linewidth=0.8, linestyle=":", label=f"{bound:g} points")
+        ax.axhline(bound, color="0.4", linewidth=0.8, linestyle=":", label=f"a loss of {bound:g}")
         ax.plot(own.saving, own.kernel - own.cascade, "o", alpha=0.6, mew=0, label="ours, m = 1")
         ax.plot(near.margin_saving, near.lost, "^", alpha=0.7, mew=0, label="ours, near 90% saved")
         lost = paper.kernel - paper.cascade
         ax.plot(paper.saving, lost, "*", color="black", markersize=10, label="published, m = 1")
+        claim = {"color": "black", "markersize": 10, "fillstyle": "none", "markeredgewidth": 0.7}
+        ax.plot(90, 0, "*", **claim, label="claimed")
         ax.set(title=f"{learner.upper()}: *LIN → SPTK", xlabel="Kernel evaluations saved (%)")
     axes[0].set_ylabel("Accuracy lost against SPTK alone (points)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure

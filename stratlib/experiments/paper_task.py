@@ -12,8 +12,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score
 
 from stratlib.cascade import StratifiedClassifier
-from stratlib.cascade.level import Trained
-from stratlib.costs import count_costs
 from stratlib.experiments.pairs import distinct_pairs
 from stratlib.experiments.paper_levels import Bags, LinearSVM
 from stratlib.kernels import Kernel, LinearKernel, StoredKernel
@@ -53,14 +51,26 @@ class Setting(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One model, trained and tested. The costs of testing are those of its last level."""
+    """One model, trained and tested. The costs are those of its last level."""
 
     predictions: dict[str, np.ndarray]  # by rule; a single learner's rule is ""
     evaluations: np.ndarray  # for each test example, counted class by class
     pairs: int  # distinct pairs of a test example and a support vector
     texts: int  # test examples that reach the last level for any class
     support_vectors: int  # counted class by class
-    training_evaluations: float
+    training_evaluations: int  # counted class by class
+
+
+class _Machine(NamedTuple):
+    """One class's binary model: the `rows` that it learnt from, and which of those it kept."""
+
+    rows: np.ndarray
+    support: np.ndarray
+
+    def evaluations(self, learner: str) -> int:
+        """In training, an SVM needs every pair. PA compares a support vector with all after it."""
+        count = len(self.rows)
+        return count * (count - 1) // 2 if learner == "svm" else (count - 1 - self.support).sum()
 
 
 @dataclass
@@ -149,15 +159,15 @@ class Task:
 
     def trial(self, setting: Setting, seed: int = 0, rules: Iterable[str] = RULES) -> Trial:
         train, test = np.split(np.arange(len(self.labels)), [self.train_size])
-        with count_costs() as training:
-            model = self.fit(setting, train, seed)
+        model = self.fit(setting, train, seed)
         if setting.is_cascade:
             predictions = {
                 rule: model.set_params(rule=RULES[rule]).predict(test[:, None]) for rule in rules
             }
         else:
             predictions = {"": model.predict(test[:, None])}
-        supports, reached = _last_level(model, test[:, None])
+        machines, reached = _last_level(model, len(train), test[:, None])
+        supports = [machine.rows[machine.support] for machine in machines]
         sizes = np.array([len(support) for support in supports])
         return Trial(
             predictions,
@@ -165,7 +175,7 @@ class Task:
             pairs=distinct_pairs(supports, reached).sum(),
             texts=int(reached.any(axis=1).sum()),
             support_vectors=sizes.sum(),
-            training_evaluations=training["kernel_evaluations"],
+            training_evaluations=sum(each.evaluations(setting.learner) for each in machines),
         )
 
     def run(self, settings: Iterable[Setting], shuffles: int = 10, seed: int = 0) -> pd.DataFrame:
@@ -229,21 +239,22 @@ def _mean_costs(trials: list[Trial]) -> dict[str, np.ndarray]:
     return {name: np.mean([getattr(trial, name) for trial in trials], axis=0) for name in names}
 
 
-def _last_level(model: BaseEstimator, test: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each class's support vectors at the last level, and which examples it scores, by class."""
+def _last_level(
+    model: BaseEstimator, train_size: int, test: np.ndarray
+) -> tuple[list[_Machine], np.ndarray]:
+    """Each class's model at the last level, and which test examples it scores, by class."""
     if not isinstance(model, StratifiedClassifier):
-        supports = [model.support_[alphas != 0] for alphas in model.dual_coef_]
-        return supports, np.ones((len(test), len(supports)), bool)
+        rows = np.arange(train_size)
+        machines = [_Machine(rows, model.support_[alphas != 0]) for alphas in model.dual_coef_]
+        return machines, np.ones((len(test), len(machines)), bool)
     visits, reached = model.visits(test), np.zeros((len(test), len(model.trained_)), bool)
     if len(visits) == len(model.levels):
         reached[visits[-1].rows] = ~np.isnan(visits[-1].scores)
-    return [_support_rows(chain[-1]) for chain in model.trained_], reached
-
-
-def _support_rows(level: Trained) -> np.ndarray:
-    """`support_` numbers a level's own training examples, which differ between classes."""
-    has_support = hasattr(level.model, "support_")
-    return np.array(level.rows)[level.model.support_] if has_support else np.empty(0, int)
+    machines = []
+    for *_, last in model.trained_:
+        support = getattr(last.model, "support_", [])  # a linear or untrained level has none
+        machines.append(_Machine(np.array(last.rows or [], int), np.array(support, int)))
+    return machines, reached
 
 
 def pick(results: pd.DataFrame, setting: Setting, rule: str = "MCompl") -> pd.Series:

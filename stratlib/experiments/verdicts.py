@@ -23,7 +23,7 @@ CLAIMS = {
     3: "Margins above 1 add cost and no accuracy",
     4: "A cascade is cheaper to train, and keeps fewer support vectors",
     5: "A third level saves more, and three-level PA beats PA with the tree kernel alone",
-    6: "Each learner has a best rule",
+    6: "The rules that the paper recommends are the best",
     7: "Less is saved on tweets than on questions",
 }
 
@@ -95,7 +95,7 @@ class Verdicts:
         self._add(3, what, self._lead(wide, cascade), "below", self._negligible)
 
     def smaller_and_cheaper_to_train(self, cascade: Setting) -> None:
-        """Claim 4, on exact counts."""
+        """Claim 4, on exact counts at the last level, class by class."""
         ours, alone = (pick(self.results, s) for s in (cascade, cascade.monolithic()))
         for count in ("training_evaluations", "support_vectors"):
             share = 100 * ours[count] / alone[count]
