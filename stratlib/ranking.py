@@ -5,6 +5,8 @@ import pandas as pd
 
 from stratlib.types import Labels
 
+_RIGHT = ("1", "1.0", "true", "yes", "relevant")
+
 
 def mean_average_precision(y: Labels, scores: Labels, groups: Labels) -> float:
     """The precision at each right candidate, averaged within each group and then over groups.
@@ -15,7 +17,7 @@ def mean_average_precision(y: Labels, scores: Labels, groups: Labels) -> float:
     Parameters
     ----------
     y : array-like
-        True or 1 for a right candidate. Of two other labels, the one that sorts last is right.
+        1, True, "yes" or "relevant" for a right candidate, and one other label for a wrong one.
     scores : array-like of float
         Higher for candidates that rank earlier, as from `decision_function`.
     groups : array-like
@@ -44,6 +46,16 @@ def mean_reciprocal_rank(y: Labels, scores: Labels, groups: Labels) -> float:
     return float(np.mean(1 / rank[found == 1]))
 
 
+def right_label(y: Labels) -> object:
+    """The label of the right candidates. It must sort last, as a higher score favours that one."""
+    classes = np.unique(np.asarray(y)).tolist()
+    if len(classes) not in (1, 2) or str(classes[-1]).lower() not in _RIGHT:
+        raise ValueError(
+            f"a ranking needs right and wrong candidates, labelled 1 and 0; got {classes[:5]}"
+        )
+    return classes[-1]
+
+
 def _right_candidates(
     y: Labels, scores: Labels, groups: Labels
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -56,10 +68,7 @@ def _right_candidates(
         )
     if np.isnan(values).any() or (group < 0).any():
         raise ValueError("a score or a group is missing (None or NaN)")
-    classes = np.unique(labels).tolist()
-    if len(classes) != 2 and classes not in ([1], ["1"]):
-        raise ValueError(f"a ranking needs right and wrong candidates, got the labels {classes}")
-    right = labels == classes[-1]
+    right = labels == right_label(labels)
     order = np.lexsort((right, -values, group))
     group, right = group[order], right[order]
     rank, group = _places(group)[right], group[right]

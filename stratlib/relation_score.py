@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+_NO_RELATION = ("other", "no_relation", "none", "na")
+
 
 class RelationF1:
     """`relation_f1` on class numbers, for scoring many predictions over the same classes.
@@ -11,8 +13,8 @@ class RelationF1:
     ----------
     classes : array-like of str
         The labels that the numbers stand for.
-    other : str, default="Other"
-        The label of no relation.
+    other : str, optional
+        The label of no relation. By default "Other", "no_relation", "None" or "NA", in any case.
 
     Examples
     --------
@@ -21,10 +23,11 @@ class RelationF1:
     0.5
     """
 
-    def __init__(self, classes: ArrayLike, other: str = "Other") -> None:
+    def __init__(self, classes: ArrayLike, other: str | None = None) -> None:
         names = [str(label).partition("(")[0] for label in np.asarray(classes)]
         self.relations, self._relation_of = np.unique(names, return_inverse=True)
-        self._scored = self.relations != other
+        unscored = _NO_RELATION if other is None else [other.lower()]
+        self._scored = ~np.isin(np.char.lower(self.relations), unscored)
 
     def by_relation(self, truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """The F1 of each of `relations`; NaN for `other`, and for one that is never true."""
@@ -43,7 +46,7 @@ class RelationF1:
         return float(np.nanmean(f1))
 
 
-def relation_f1(y: ArrayLike, predicted: ArrayLike, other: str = "Other") -> float:
+def relation_f1(y: ArrayLike, predicted: ArrayLike, other: str | None = None) -> float:
     """The mean F1 of the relations, where a wrong direction is a wrong answer.
 
     The two directions of a relation, such as `Cause-Effect(e1,e2)` and `Cause-Effect(e2,e1)`,
@@ -53,8 +56,8 @@ def relation_f1(y: ArrayLike, predicted: ArrayLike, other: str = "Other") -> flo
     ----------
     y, predicted : array-like of str
         The true and the predicted labels.
-    other : str, default="Other"
-        The label of no relation.
+    other : str, optional
+        The label of no relation. By default "Other", "no_relation", "None" or "NA", in any case.
 
     Returns
     -------

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score
 from stratlib import count_costs
 from stratlib.datasets.tasks import load_relations
 from stratlib.relation_score import relation_f1
+from stratlib.text import Hypernyms
 from stratlib.text.mention_trees import MentionTrees, path_tree
 from stratlib.text.mentions import OFFSETS, PARTS, MentionText, has_mentions, mention_features
 
@@ -133,6 +134,11 @@ def test_the_score_is_the_mean_over_relations_of_the_f1_pooled_over_directions(r
     assert relation_f1(truth, predicted) == pytest.approx(np.mean(pooled))
 
 
+@pytest.mark.parametrize(("none", "other"), [("no_relation", None), ("OTHER", None), ("x", "x")])
+def test_no_relation_is_left_out_under_its_usual_names(none, other):
+    assert relation_f1(["a", *[none] * 3], ["a", "a", none, none], other) == pytest.approx(2 / 3)
+
+
 def test_the_score_needs_a_relation():
     with pytest.raises(ValueError, match="no relation"):
         relation_f1(["Other"], ["A(e1,e2)"])
@@ -150,3 +156,15 @@ def test_without_semeval_the_command_to_fetch_it_is_named(monkeypatch, tmp_path)
         monkeypatch.setenv(variable, str(tmp_path))
     with pytest.raises(FileNotFoundError, match="stratlib fetch semeval2010"):
         load_relations()
+
+
+def test_hypernyms_of_phrases_inflections_names_and_unknown_words():
+    texts = ["Hot dogs", "tired dogs", "Paris", "zzyzx qq", ""]
+    snack, animal, city, *unknown = (kinds.split() for kinds in Hypernyms(3).transform(texts))
+    assert "food" in snack and "mammal" not in snack
+    assert "mammal" in animal and "city" in city and unknown == [[], []]
+
+
+def test_more_senses_add_kinds():
+    first, three = (set(Hypernyms(n).transform(["bank"])[0].split()) for n in (1, 3))
+    assert "financial_institution" in three - first and "slope" in first

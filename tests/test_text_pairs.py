@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 
 from stratlib import count_costs
 from stratlib.datasets.tasks import load_answers, load_entailment
-from stratlib.text import BagOfWords, DependencyTrees
+from stratlib.text import AnswerNearness, BagOfWords, DependencyTrees
 from stratlib.text.pair_trees import PairTrees
 from stratlib.text.pairs import PARTS, PairOverlap, PairText, pair_features
 
@@ -91,3 +91,13 @@ def test_trecqa_loads_whole_and_no_question_is_in_two_parts(shared_data):
     assert pairs.group.nunique() == sum(part.group.nunique() for part in parts)
     assert (parts[2].groupby("group").label.nunique() == 2).sum() == 68
     assert not pairs.text_b.str.contains("<num>|-LRB-").any()
+
+
+def test_nearness_by_hand():
+    pairs = [("Who painted Guernica?", "In 1937 , Picasso painted it . He paints ."), ("", "")]
+    features, empty = AnswerNearness().transform(pairs)
+    # "Guernica" is absent, and counts 0 in a mean of two. "He" lies next to "paints".
+    kinds = {"number": 0.9**2 / 2, "name": 0.9 / 2}
+    expected = {f"{o}: {kind}": kinds[kind] for o in ("who", "who painted") for kind in kinds}
+    assert features == pytest.approx({"any word": 0.5} | expected)
+    assert not any(empty.values())

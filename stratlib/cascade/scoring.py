@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
 from stratlib.cascade.folds import Sample
-from stratlib.ranking import mean_average_precision, mean_reciprocal_rank
+from stratlib.ranking import mean_average_precision, mean_reciprocal_rank, right_label
 from stratlib.relation_score import RelationF1
 from stratlib.scores import decisions, true_signs, winners
 
@@ -67,7 +67,8 @@ def _metric(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scor
         if sample.groups is None or len(classes) != 2:
             raise ValueError("a ranking needs two classes, and groups= in fit")
         ranking, groups = _RANKINGS[scoring], sample.groups[rows]
-        return lambda scores, kept: ranking(truth[kept], decisions(scores)[kept], groups[kept])
+        right = sample.y[rows] == right_label(classes)
+        return lambda scores, kept: ranking(right[kept], decisions(scores)[kept], groups[kept])
     scorer = get_scorer(scoring)
     classes = np.array(classes.tolist())  # scorers sort labels, which is slow on Python's strings
 

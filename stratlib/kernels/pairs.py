@@ -1,7 +1,6 @@
 """Kernels on pairs, made from a kernel on their members."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import _Combined
 from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
 from stratlib.pairs import Pairs, members_of
-from stratlib.types import Features
+from stratlib.types import Features, Labels
 
 _OPERATIONS = {"sum": np.add, "product": np.multiply}
 
@@ -75,7 +74,7 @@ class PairKernel(_Combined):
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         return _OPERATIONS[self.combine](values[0], values[1])
 
-    def _read_parts(self, X: Pairs, y: Any, mode: str) -> Rows:
+    def _read_parts(self, X: Pairs, y: Labels | None, mode: str) -> Rows:
         check_choice("combine", self.combine, tuple(_OPERATIONS))
         rows = self.kernel._read(members_of(X), None if y is None else np.concatenate([y, y]), mode)
         count = count_rows(rows) // 2

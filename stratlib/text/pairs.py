@@ -17,7 +17,6 @@ from stratlib.text.bags import BagOfWords
 from stratlib.text.tokens import TextTransformer, tokenize
 
 PARTS = ("a", "b", "shared", "only_a", "only_b")
-_STEM_LETTERS = 4
 
 
 class PairText(TextTransformer):
@@ -61,19 +60,26 @@ class PairText(TextTransformer):
         return np.array([self.part], dtype=object)
 
 
+def words_of(text: str) -> list[str]:
+    """The tokens that are not punctuation, in their own case."""
+    return [token for token in tokenize(text, lowercase=False) if token[0].isalnum()]
+
+
+def stem(word: str) -> str:
+    """A word's first four letters, which needs no language. A number stays whole."""
+    return word if word[0].isdigit() else word[:4].lower()
+
+
 class _Side:
-    """One text's words, each cut to its stem. Numbers stay whole."""
+    """One text's words, each cut to its stem."""
 
     def __init__(self, text: str) -> None:
-        words = [token for token in tokenize(text, lowercase=False) if token[0].isalnum()]
-        stems = [word if word[0].isdigit() else word[:_STEM_LETTERS].lower() for word in words]
+        words = words_of(text)
+        stems = list(map(stem, words))
         self.length, self.stems, self.bigrams = len(stems), set(stems), set(pairwise(stems))
         # The first word has a capital whether or not it is a name.
-        self.names = {
-            stem
-            for place, (word, stem) in enumerate(zip(words, stems, strict=True))
-            if word[0].isdigit() or (place and word[0].isupper())
-        }
+        self.names = {stem(word) for word in words[1:] if word[0].isupper()}
+        self.names |= {word for word in words if word[0].isdigit()}
 
 
 class PairOverlap(TextTransformer):
@@ -106,7 +112,7 @@ class PairOverlap(TextTransformer):
         """Count how common each word is."""
         firsts, seconds = as_text_pairs(X)
         texts = {*firsts, *seconds}
-        counts = Counter(stem for text in texts for stem in _Side(text).stems)
+        counts = Counter(word for text in texts for word in _Side(text).stems)
         self.text_counts_, self.n_texts_ = dict(sorted(counts.items())), len(texts)
         return self
 
@@ -136,7 +142,7 @@ class PairOverlap(TextTransformer):
     def _rarity(self, stems: set[str]) -> float:
         """The summed inverse document frequency. `fsum` makes a set's order irrelevant."""
         counts = self.text_counts_
-        return fsum(log((self.n_texts_ + 2) / (counts.get(stem, 0) + 1)) for stem in stems)
+        return fsum(log((self.n_texts_ + 2) / (counts.get(word, 0) + 1)) for word in stems)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The names of the ten columns."""
