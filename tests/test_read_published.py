@@ -143,6 +143,12 @@ def test_of_two_columns_the_other_is_the_missing_one(read, header):
         assert read(name, content)[["text", "label"]].to_dict("list") == FILMS
 
 
+def test_a_cell_that_reads_text_is_no_header(read):
+    frame = read("a.csv", "message,label\nsee below,text\nsee above,image\n")
+    assert frame.values.tolist() == [["see below", "text"], ["see above", "image"]]
+    assert read("a.csv", "Text\n\ntext,label\nx,a\n").values.tolist() == [["x", "a"]]
+
+
 def test_no_role_is_guessed_from_ids_or_among_three_columns(read):
     for header in ("text,id", "text,Tweet ID", "text,idx"):
         assert "label" not in read("a.csv", f"{header}\nx,1\n")

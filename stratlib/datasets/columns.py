@@ -32,14 +32,16 @@ class Request:
     sheet: str | None
     keeps_types: bool = False  # of JSON's numbers and booleans, which otherwise become strings
 
-    def header_rank(self, cells: Iterable[str]) -> int:
-        """2 for a row that names the text's column, 1 for the label's or a tree's, else 0."""
-        names = set(map(column_name, cells))
-        if names.intersection(self.texts or ("text", *PAIR)):
-            return 2
-        if self.texts:
+    def names_text(self, cells: Iterable[str]) -> bool:
+        return not set(map(column_name, cells)).isdisjoint(self.texts or ("text", *PAIR))
+
+    def header_rank(self, cells: Sequence[str]) -> int:
+        """How many of the two a row names: the text's column, and the label's or a tree's."""
+        if self.texts and not self.names_text(cells):
             return 0
-        return int((self.label or "label") in names or any(map(_TREE.fullmatch, names)))
+        names = set(map(column_name, cells))
+        names_other = (self.label or "label") in names or any(map(_TREE.fullmatch, names))
+        return self.names_text(cells) + names_other
 
 
 def make_request(
@@ -47,9 +49,8 @@ def make_request(
 ) -> Request:
     """The options of `read_examples`, checked. An empty name is no name."""
     texts = text if isinstance(text, list | tuple) else [text]
-    if not all(
-        isinstance(name, str | None) for name in [*texts, None if label is False else label]
-    ):
+    names = texts if label is False else [*texts, label]
+    if not all(isinstance(name, str | None) for name in names):
         raise TypeError("`text` and `label` are names; with no header, use column1, column2, ...")
     if len(texts) > 2:
         raise ValueError(f"`text` names one column, or two for pairs; got {list(texts)}")

@@ -116,11 +116,8 @@ def _choose_sheet(book: "Workbook", request: Request) -> "Sheet":
                 return sheet
         raise ValueError(f"no sheet is named {request.sheet!r} in {book.sheetnames}")
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    ranks = [
-        max(map(request.header_rank, islice(_cells(sheet), HEADER_WITHIN)), default=0)
-        for sheet in visible
-    ]
-    best = [sheet for sheet, rank in zip(visible, ranks, strict=True) if rank == max(ranks)]
+    best = [s for s in visible if any(map(request.names_text, islice(_cells(s), HEADER_WITHIN)))]
+    best = best or visible
     # A sheet with nothing but a header, or a note, is no rival.
     best = [sheet for sheet in best if len(list(islice(filter(any, _cells(sheet)), 2))) > 1] or best
     if len(best) > 1:
