@@ -19,6 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 from stratlib.report.run import HOME
 
 pytestmark = pytest.mark.browser
+QUESTION = "Who painted Guernica?"  # in place of the tour's own, as its reader is invited to do
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
@@ -69,6 +70,7 @@ def run(browser, url, folder, name, *more_code):
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
             cell.source = cell.source.replace("quick = False", "quick = True")
+            cell.source = cell.source.replace("Which river flows through Paris?", QUESTION)
     notebook.cells += map(new_code_cell, more_code)
     nbformat.write(notebook, folder / name)
     page = browser.new_page(viewport={"width": 1300, "height": 900})
@@ -91,12 +93,16 @@ def contrast(png):
     return max(values.max() / background, background / values.min())
 
 
-def test_the_tour_runs_and_trees_are_legible_in_both_themes(lab, tmp_path):
+def test_the_tour_explains_its_readers_question_and_trees_are_legible_in_both_themes(lab, tmp_path):
     page = lab(
         "01-tour.ipynb",
         "from IPython.display import HTML\nfrom stratlib.drawing import tree_svg\n"
         "HTML(tree_svg(['plain', 'for', '<b>against'], [-1, 0, 0], [0, 1, -1]))",
     )
+    explained = page.locator(".jp-CodeCell", has_text="explain(grammar, question)")
+    expect(explained.locator("svg[role=img]")).to_contain_text("guernica")
+    expect(page.locator(".jp-OutputArea", has_text="against the margin")).to_contain_text(QUESTION)
+
     labels = page.locator(".jp-OutputArea svg[role=img]").last.locator("text")
     expect(labels).to_have_text(["plain", "for", "<b>against"])
     for theme in ["JupyterLab Light", "JupyterLab Dark"]:
@@ -110,17 +116,30 @@ def test_the_tour_runs_and_trees_are_legible_in_both_themes(lab, tmp_path):
         page.screenshot(path=tmp_path / f"{theme}.png")
 
 
-def test_a_slider_redraws_the_cascade(lab, tmp_path):
-    page = lab("08-automatic-cascade.ipynb")
-    handle = page.locator(".noUi-handle").first
-    output = page.locator(".jp-CodeCell", has=handle).first.locator(".widget-output").first
-    output.locator(".jp-OutputArea-output").first.wait_for()
-    before = output.inner_html()
-    for _ in range(3):
-        handle.press("ArrowRight")
-    page.wait_for_function(
-        "([node, old]) => node.querySelector('.jp-OutputArea-output') && node.innerHTML != old",
-        arg=[output.element_handle(), before],
+def test_the_sliders_are_right_after_run_all_and_their_cell_runs_again(lab, tmp_path):
+    page = lab(
+        "08-automatic-cascade.ipynb",
+        # What the sliders must say at the chosen plan, from the cascade itself.
+        "own = cascade.trace(test.text)\n"
+        "sent_on, right = (own.level == 2).mean(), (own.prediction == test.label).mean()\n"
+        "print(f'Expected: {sent_on:.1%} sent on, {right:.1%} right')",
     )
-    assert "Traceback" not in output.inner_text()
+    expected = page.locator(".jp-OutputArea-output").last.inner_text().strip()
+    cell = page.locator(".jp-CodeCell", has_text="explorer.sliders()")
+    readout = cell.locator(".widget-output")
+    expect.set_options(timeout=60_000)
+    expect(readout).to_contain_text(expected.removeprefix("Expected: "))
+
+    handle = cell.locator(".noUi-handle").first
+    handle.press("Home")
+    expect(readout).to_contain_text("Margin 0.00: 0.0% sent on")
+    handle.press("ArrowRight")
+    expect(readout).to_contain_text("Margin 0.05:")
+    expect(readout.locator("img")).to_have_count(1)
     page.screenshot(path=tmp_path / "sliders.png")
+
+    cell.locator(".cm-content").click()
+    page.evaluate("jupyterapp.commands.execute('notebook:run-cell')")
+    expect(readout).to_contain_text(expected.removeprefix("Expected: "))
+    expect(readout).not_to_contain_text("Margin 0.05:")
+    expect(cell).not_to_contain_text("Traceback")

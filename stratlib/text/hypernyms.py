@@ -42,7 +42,7 @@ class Hypernyms(TextTransformer):
         return np.array([" ".join(self._kinds(text)) for text in texts], dtype=object)
 
     def _kinds(self, text: str) -> dict[str, None]:
-        senses_of, words = _wordnet()[0], text.lower().split()
+        senses_of, words = wordnet_nouns()[0], text.lower().split()
         for noun in ["_".join(words), *words[-1:]]:
             for form in [noun, *(base for base, _ in base_forms(noun))]:
                 if form in senses_of:
@@ -57,13 +57,13 @@ class Hypernyms(TextTransformer):
 @cache
 def _lineage(sense: str) -> list[str]:
     """The name of a sense, and of each one above it."""
-    entry = _wordnet()[1][sense]
+    entry = wordnet_nouns()[1][sense]
     name = re.sub(r"\W", "_", entry.split()[4].lower())
     return [name, *chain(*map(_lineage, re.findall(r"@i? (\d{8})", entry)))]
 
 
 @cache
-def _wordnet() -> tuple[dict[str, list[str]], dict[str, str]]:
+def wordnet_nouns() -> tuple[dict[str, list[str]], dict[str, str]]:
     """Each noun's senses, and each sense's line. The lines of the licence start with a space."""
     from stratlib.datasets import corpus_folder  # which imports this package
 
