@@ -2,19 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from stratlib import Tree, read_examples
 from stratlib.datasets import corpus_folder
+from stratlib.report import bootstrap
 
-_HEAD_TAGS = {"NP": "N", "VP": ("V", "MD", "TO"), "S": "VP", "ADJP": "JJ", "ADVP": "RB"}
+_HEAD_TAGS = {"NP": ("N",), "VP": ("V", "MD", "TO"), "S": ("VP",), "ADJP": ("JJ",), "ADVP": ("RB",)}
 _AUXILIARIES = {"be", "been", "being", "am", "is", "are", "was", "were", "get", "gets", "got"}
 
 
@@ -38,18 +40,23 @@ class Sentence:
         self.children = defaultdict(list)
         for node in self.nodes[1:]:
             self.children[self.parent[node]].append(node)
-        self.head = {}
+        self.head: dict[int, int] = {}
         for node in reversed(self.nodes):
             self.head[node] = node if node in self.word else self.head[self._head_child(node)]
 
     def _head_child(self, node: int) -> int:
         """A rough head rule: the last noun of a noun phrase, else the first child that fits."""
-        children, wanted = self.children[node], _HEAD_TAGS.get(self.tag[node], "")
+        children, wanted = self.children[node], _HEAD_TAGS.get(self.tag[node], ("",))
         if self.tag[node] == "NP" and self.tag[children[0]] != "NP":
             children = children[::-1]
         return next((c for c in children if self.tag[c].startswith(wanted)), children[0])
 
+    def text(self, top: int = 0) -> str:
+        """The words under a node."""
+        return " ".join(word for node, word in self.word.items() if top in self.upwards(node))
+
     def upwards(self, node: int) -> list[int]:
+        """The node, its parent, and so on to the root."""
         line = [node]
         while self.parent[line[-1]] >= 0:
             line.append(self.parent[line[-1]])
@@ -63,6 +70,8 @@ class Sentence:
 
 
 class Proposition(NamedTuple):
+    """One use of a verb, with its sense and its arguments."""
+
     document: str
     sentence: Sentence
     verb: int
@@ -87,12 +96,14 @@ def propositions(wanted: Iterable[str]) -> Iterator[Proposition]:
         path, number, terminal, _, roleset, _, *arguments = line.split()
         if (document := path.rpartition("/")[2]) not in wanted:
             continue
-        sentence, roles = _sentences(folder / document)[int(number)], {}
+        sentence = _sentences(folder / document)[int(number)]
+        roles: dict[int, str] = {}
         for pointer, role in re.findall(r"(\S+?)-(ARGM-[A-Z]+|ARG\w)", " ".join(arguments)):
             roles |= dict.fromkeys(sentence.pointed_at(pointer), role)
         numbered = frozenset(re.findall(r"-ARG(\d)", line))
         verb = sentence.terminals[int(terminal)]
-        yield Proposition(document, sentence, verb, *roleset.split("."), roles, numbered)
+        lemma, sense = roleset.split(".")
+        yield Proposition(document, sentence, verb, lemma, sense, roles, numbered)
 
 
 @cache
@@ -108,14 +119,36 @@ def sense_table(found: list[Proposition]) -> pd.DataFrame:
     rows = []
     for p in found:
         s, order = p.sentence, list(p.sentence.word)
-        at = order.index(p.verb)
+        at, phrase = order.index(p.verb), s.children[s.parent[p.verb]]
         rows.append(
-            {"document": p.document, "lemma": p.lemma, "sense": p.sense, "numbered": p.numbered}
-            | {"verb": [p.lemma], "frame": [*sorted(p.numbered), "".join(sorted(p.numbered))]}
-            | {"window": [s.word[node] for node in order[max(at - 3, 0) : at + 5]]}
-            | {"phrase": Tree("VP", [_headed(s, c) for c in s.children[s.parent[p.verb]]])}
+            {
+                "document": p.document,
+                "lemma": p.lemma,
+                "sense": p.sense,
+                "numbered": p.numbered,
+                "verb": [p.lemma],
+                "roles": [*sorted(p.numbered), "".join(sorted(p.numbered))],
+                "window": [s.word[node] for node in order[max(at - 3, 0) : at + 5]],
+                "phrase": Tree("VP", [_headed(s, child) for child in phrase]),
+            }
         )
     return pd.DataFrame(rows)
+
+
+def sense_baselines(known: pd.DataFrame, unknown: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Three guesses at the senses of one `sense_table`, from their frequency in another."""
+    ranked = {lemma: list(own.value_counts().index) for lemma, own in known.groupby("lemma").sense}
+
+    def possible(lemma: str, numbered: frozenset[str]) -> str:
+        allowed = allowed_roles(lemma)
+        senses = [*ranked.get(lemma, []), *allowed, "01"]
+        return next((s for s in senses if s in allowed and numbered <= allowed[s]), senses[0])
+
+    return {
+        "most frequent sense": np.array([ranked.get(lemma, ["01"])[0] for lemma in unknown.lemma]),
+        "always 01": np.full(len(unknown), "01"),
+        "most frequent possible sense": np.array([*map(possible, unknown.lemma, unknown.numbered)]),
+    }
 
 
 def _headed(s: Sentence, node: int) -> Tree:
@@ -179,30 +212,38 @@ def _tree(p: Proposition, up: list[int], top: int, down: list[int]) -> Tree:
     return Tree.from_preorder(labels, arities)
 
 
-def scores(
-    document: pd.Series, truth: np.ndarray, systems: dict, seed: int, resamples: int = 2000
-) -> pd.DataFrame:
-    """Precision, recall and F1 in points, and each F1 minus the first system's.
+def scores(document: ArrayLike, truth: ArrayLike, systems: Mapping[str, ArrayLike]) -> pd.DataFrame:
+    """Precision, recall and F1 in points, and each F1's lead over the first system's.
 
-    An empty or false label means no answer. The 95% intervals resample whole documents, as the
-    examples of one document are not independent.
+    An empty or false label means no answer. The lead's 95% interval resamples whole documents, as
+    the examples of one document are not independent.
     """
-    truth, (groups, names) = np.asarray(truth), pd.factorize(document)
-    draws = np.random.default_rng(seed).multinomial(
-        len(names), np.full(len(names), 1 / len(names)), resamples
-    )
-    weights, rows, first = np.vstack([np.ones(len(names)), draws]), {}, None
-    for name, predicted in systems.items():
-        predicted = np.asarray(predicted)
-        given, due = predicted.astype(bool), truth.astype(bool)
-        right, given, due = (
-            weights @ np.bincount(groups, flags)
-            for flags in (due & (predicted == truth), given, due)
+    counts = {name: _counts(document, truth, answers) for name, answers in systems.items()}
+    first, rows = next(iter(counts.values())), {}
+    for name, own in counts.items():
+        right, given, due = own.sum(axis=0)
+        lead = bootstrap(partial(_lead, own, first), len(own))
+        rows[name] = (
+            100 * right / max(given, 1),
+            100 * right / due,
+            200 * right / (given + due),
+            *lead,
         )
-        f1 = 200 * right / np.maximum(given + due, 1)
-        first = f1 if first is None else first
-        rows[name] = [100 * right[0] / max(given[0], 1), 100 * right[0] / due[0]]
-        for values in f1, f1 - first:
-            rows[name] += [values[0], *np.quantile(values[1:], [0.025, 0.975])]
-    columns = ["precision", "recall", "F1", "low", "high", "gain", "gain low", "gain high"]
-    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("system")
+    columns = ["Precision", "Recall", "F1", "Lead", "from", "to"]
+    return pd.DataFrame(rows, columns).T.rename_axis("System")
+
+
+def _counts(document: ArrayLike, truth: ArrayLike, answers: ArrayLike) -> np.ndarray:
+    """For each document, the answers that are right, that were given, and that were due."""
+    truth, answers = np.asarray(truth), np.asarray(answers)
+    given, due = answers.astype(bool), truth.astype(bool)
+    flags = pd.DataFrame({"right": due & (answers == truth), "given": given, "due": due})
+    return flags.groupby(np.asarray(document)).sum().to_numpy()
+
+
+def _lead(ours: np.ndarray, theirs: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    def f1(counts: np.ndarray) -> np.ndarray:
+        right, given, due = (drawn @ counts).T
+        return 200 * right / np.maximum(given + due, 1)
+
+    return f1(ours) - f1(theirs)
