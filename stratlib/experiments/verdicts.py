@@ -79,9 +79,12 @@ class Verdicts:
         )
         point = same.loc[(same.saving - saving).abs().idxmin()]
         gain = self._lead(cascade._replace(margin=point.margin), cascade.monolithic())
-        what = f"{_name(cascade)} at m = {point.margin:g} ({point.saving:.0f}% saved)"
-        self._add(1, f"{what}, minus its last level alone", gain, "above", -self._negligible)
-        if abs(point.saving - saving) > 5:  # no margin gave the claimed saving
+        is_near = abs(point.saving - saving) <= 5
+        saved = f"{point.saving:.0f}% saved" + ("" if is_near else f", not {saving:g}%")
+        what = f"{_name(cascade)} at m = {point.margin:g} ({saved}), minus its last level alone"
+        self._add(1, what, gain, "above", -self._negligible)
+        self.rows[-1]["saving"] = point.saving
+        if not is_near:
             self.rows[-1]["verdict"] = "not shown"
 
     def beats_the_bag(self, alone: Setting) -> None:
@@ -161,8 +164,9 @@ class Verdicts:
         lines = []
         for claim, verdicts in self.table.groupby("claim").verdict:
             counts = verdicts.replace("not shown", "is not shown").value_counts(sort=False)
-            outcome = " and ".join(f"**{word}** in {count}" for word, count in counts.items())
-            lines.append(f"- Claim {claim}, *{CLAIMS[claim]}*, {outcome} of {len(verdicts)} tests.")
+            outcome = ", ".join(f"**{word}** in {count}" for word, count in counts.items())
+            lines.append(f"- Claim {claim}: {CLAIMS[claim]}.")
+            lines.append(f"  Of {len(verdicts)} tests, it {outcome}.")
         return "\n".join(lines)
 
     @property
