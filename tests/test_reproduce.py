@@ -155,7 +155,7 @@ def test_help_loads_no_scientific_library():
     ("lacking", "remedy"),
     [
         ('raise FileNotFoundError("run `stratlib fetch rte`")', "stratlib fetch rte"),
-        ("import sys; sys.path.clear(); import transformers", "stratlib[encoders]"),
+        ("raise ModuleNotFoundError(\"No module named 'transformers'\")", "stratlib[encoders]"),
     ],
 )
 def test_all_goes_on_past_a_further_notebook_that_says_what_to_get(checkout, lacking, remedy):
