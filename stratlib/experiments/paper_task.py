@@ -18,6 +18,7 @@ from stratlib.kernels import Kernel, LinearKernel, StoredKernel
 from stratlib.learners import KernelPA, KernelSVC, LinearPA
 from stratlib.parallel import run_jobs
 from stratlib.report.statistics import MeanF1, bootstrap_interval
+from stratlib.types import ClassWeight
 
 RULES = {"MCompl": "last", "MConf": "confident", "Aver": "average"}
 
@@ -123,7 +124,7 @@ class Task:
 
     def level(self, learner: str, name: str, C: float) -> BaseEstimator:
         """A classifier on row numbers. PA keeps its last model, as in the paper."""
-        weights: str | dict | None = None if self.class_costs == "none" else "balanced"
+        weights: ClassWeight = None if self.class_costs == "none" else "balanced"
         if self.class_costs == "training set":
             counts = pd.Series(self.labels[: self.train_size]).value_counts()
             weights = ((self.train_size - counts) / counts).to_dict()
