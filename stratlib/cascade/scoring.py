@@ -50,7 +50,7 @@ def independent_count(sample: Sample, rows: np.ndarray, scoring: Scoring) -> flo
         sample.units[rows], None if sample.weights is None else sample.weights[rows]
     )
     if isinstance(scoring, str) and scoring in _RANKINGS:  # each group counts once
-        return np.count_nonzero(sizes)
+        return int(np.count_nonzero(sizes))
     return sizes.sum() ** 2 / (sizes**2).sum()
 
 

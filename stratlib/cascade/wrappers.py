@@ -85,7 +85,9 @@ def fit_model(
         model.steps[-1] = name, fit_model(last, X, y, weights, groups)
         return model
     votes = isinstance(final_step(model), SVC | NuSVC) and len(np.unique(y)) > 2
-    settings: dict[str, object] = {} if weights is None else {_weights_parameter(model): weights}
+    settings: dict[str, np.ndarray | None] = (
+        {} if weights is None else {_weights_parameter(model): weights}
+    )
     if not _is_search(model):
         return (AgainstTheRest(model) if votes else model).fit(X, y, **settings)
     if "Group" in type(model.cv).__name__:

@@ -44,7 +44,7 @@ class Folds:
             name: sparse.csr_matrix(only(features, name).fit_transform(self.texts))
             for name in dict.fromkeys(" + ".join(candidates).split(" + "))
         }
-        scores = {}
+        scores: dict[tuple[str, float], float] = {}
         for candidate in progress(candidates, "features"):
             X = sparse.hstack([blocks[name] for name in candidate.split(" + ")], "csr")
             scores |= {(candidate, C): self.score(model, X) for C, model in models.items()}

@@ -60,7 +60,7 @@ def plot_savings(points: pd.DataFrame) -> Figure:
     ax.axhline(points["Accuracy (%)"].iloc[0], color="0.6", linestyle=":", linewidth=0.8)
     methods = points.groupby("Method", sort=False)
     for marker, (method, own) in zip("*Pvso^", methods, strict=False):
-        style = {"linestyle": "", "markersize": 7} if len(own) == 1 else {}
+        style: dict = {"linestyle": "", "markersize": 7} if len(own) == 1 else {}
         ax.plot(own.Evaluations, own["Accuracy (%)"], marker=marker, label=method, **style)
     ax.set(xscale="log", xlabel="Kernel evaluations per question", ylabel="Test accuracy (%)")
     ax.xaxis.set_major_formatter("{x:,.0f}")

@@ -56,7 +56,7 @@ def plot_confidence(
     )
     figure, ax = pyplot.subplots(figsize=(7, 2.4))
     ax.axvspan(0, margin, color=_SHADE, label=f"inside a margin of {margin:g}: sent on")
-    bars = {"width": 0.09, "align": "edge"}
+    bars: dict = {"width": 0.09, "align": "edge"}
     ax.bar(counts["from"], counts.right, bottom=counts.wrong, label="answered rightly", **bars)
     ax.bar(counts["from"], counts.wrong, color="C1", label="answered wrongly", **bars)
     ax.set(xlabel="Confidence: the best score minus the second", ylabel="Questions", xlim=0)

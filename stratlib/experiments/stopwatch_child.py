@@ -19,7 +19,8 @@ def measure(order: dict, names: dict) -> dict:
     """Run one statement as often as ordered, among the variables `names`."""
     os.environ["STRATLIB_THREADS"] = str(order["threads"])
     exec(order["setup"], names)
-    statement, seconds = compile(order["statement"], "<timed statement>", "exec"), []
+    statement = compile(order["statement"], "<timed statement>", "exec")
+    seconds: list[float] = []
     with threadpool_limits(order["threads"]):
         exec(order["warm_up"], names)
         while len(seconds) < order["repeats"] and sum(seconds) < ENOUGH_SECONDS:

@@ -59,12 +59,14 @@ def plot_svms(
 def _draw(ax: Axes, svm: KernelSVC, X: np.ndarray, y: np.ndarray) -> None:
     across, up = np.meshgrid(*np.linspace(X.min(0) - 0.4, X.max(0) + 0.4, 120).T)
     scores = svm.decision_function(np.column_stack([across.ravel(), up.ravel()]))
-    lines = {"colors": "k", "linestyles": ["--", "-", "--"], "linewidths": 0.7}
+    lines: dict = {"colors": "k", "linestyles": ["--", "-", "--"], "linewidths": 0.7}
     ax.contour(across, up, scores.reshape(across.shape), [-1, 0, 1], **lines)
     for sign, marker, label in (1, "o", "y = +1"), (-1, "^", "y = −1"):
-        ax.scatter(*X[y == sign].T, marker=marker, s=9, zorder=3, label=label)
+        ax.scatter(X[y == sign, 0], X[y == sign, 1], marker=marker, s=9, zorder=3, label=label)
     rings = X[svm.support_].T
-    ax.scatter(*rings, 40, facecolors="none", edgecolors="k", lw=0.4, label="support vector")
+    ax.scatter(
+        rings[0], rings[1], s=40, facecolors="none", edgecolors="k", lw=0.4, label="support vector"
+    )
     if isinstance(svm.kernel, LinearKernel):
         across, up = np.stack([X, onto_margin(svm, X, y)]).transpose(2, 0, 1)
         ax.plot(across, up, color="0.55", linewidth=0.7)[0].set_label("slack")
