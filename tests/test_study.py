@@ -16,7 +16,7 @@ from stratlib.datasets import load_corpus, load_entailment, load_questions
 from stratlib.experiments import study_benchmark
 from stratlib.experiments.study_advice import WORLDS, simulate
 from stratlib.learners import LinearRareSVC
-from stratlib.study import run_study
+from stratlib.study import run_study, tasks
 from stratlib.study.advice import advise, against_tolerance
 from stratlib.study.data import split
 from stratlib.study.groups import near_duplicates
@@ -78,6 +78,7 @@ def test_a_middle_level_that_is_best_is_the_one_that_the_model_is_held_to(encode
         (1000, (0.62, 0.747, 0.60), "cascade", "vectors"),
         (40, (0.8, 0.9, 0.8), "cannot tell", "vectors"),
         (40, (0.53, 0.68, 0.5), "cannot tell", "vectors"),
+        (8000, (0.8, 0.804, 0.79), "cannot tell", "vectors"),  # the tolerance is not surely kept
         (20_000, (0.8, 0.8, 0.79), "cheap level", "words"),
         (20_000, (0.5, 0.49, 0.49), "no signal", "words"),
     ],
@@ -91,7 +92,9 @@ def test_the_best_level_counts_and_cannot_tell_is_an_answer(rows, shares, verdic
 @pytest.mark.parametrize(
     ("lead", "words"),
     [
-        (Estimate(-0.004, -0.017, 0.009), "keeps the tolerance of 1"),
+        (Estimate(-0.004, -0.009, 0.001), "keeps the tolerance of 1"),
+        (Estimate(-0.004, -0.017, 0.009), "consistent with the tolerance of 1"),
+        (Estimate(0.0, -0.038, 0.038), "ties with the trees level"),
         (Estimate(-0.015, -0.03, 0.0), "no more than chance"),
         (Estimate(-0.04, -0.06, -0.02), "breaks the tolerance of 1"),
     ],
@@ -136,6 +139,13 @@ def test_small_classes_are_tested_as_often_as_others():
     small = sizes < 5
     assert small.sum() > 20
     assert np.mean([small[rows].mean() for rows in tested]) == pytest.approx(small.mean(), abs=0.03)
+
+
+def test_many_classes_do_not_make_a_large_file(monkeypatch, tmp_path):
+    monkeypatch.setattr(tasks, "MOST_WEIGHTS", 100_000)
+    study = run_study(load_questions(fine=True)[0][:500], **BARE)
+    stratlib.save(study.model, tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 6 * tasks.MOST_WEIGHTS  # four bytes for a weight
 
 
 def test_near_duplicates_with_random_labels_score_as_chance():
@@ -223,6 +233,15 @@ def test_another_language_gets_the_multilingual_encoder(monkeypatch):
     assert choose("auto") == MULTILINGUAL_ENCODER
 
 
+def test_without_a_parser_the_study_goes_on_unless_trees_were_asked_for(tmp_path):
+    options = BARE | {"parser": "spacy", "parser_model": tmp_path / "absent"}
+    assert (
+        "for lack of a parser" in run_study(keywords(60), **options | {"trees": "auto"}).summary()
+    )
+    with pytest.raises(OSError, match="absent.*--parser-model"):
+        run_study(keywords(60), **options | {"trees": "parse"})
+
+
 def test_several_encoders_are_a_ladder(encoder, tmp_path):
     from sentence_transformers import SentenceTransformer
 
@@ -267,6 +286,7 @@ def test_odd_rows_are_named_and_the_study_goes_on():
         ({"label": range(50)}, {}, "50 labels in 50 rows"),
         ({"label": [("a", "b")] * 50}, {}, "row 0: a study takes one label"),
         ({"text": "the same"}, {}, "0 unrelated examples"),
+        ({"text": ""}, {}, "holds no texts"),
         ({}, {"group": "author"}, "no column 'author'.*--group"),
         ({}, {"trees": "oak"}, "--trees must be one of"),
         ({}, {"tolerance": 1}, "0.01 means one point"),

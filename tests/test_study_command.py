@@ -180,6 +180,22 @@ def test_pairs_are_named_by_giving_text_twice(tmp_path):
     assert "--text A --text B" in run("predict", model, file, *both[:2], fails=True)
 
 
+def test_a_model_that_needs_no_trees_takes_a_file_without_them(studied, tmp_path):
+    examples, file = pd.read_csv(studied[0][0]), tmp_path / "words.csv"
+    examples.assign(text=examples.Words + examples.Kind, label=examples.Kind).to_csv(file)
+    run("study", file, *BARE, "--tolerance", 0.05, "--out", tmp_path)
+    file.write_text(f"text\na b c{LABELS[1]}\n")
+    assert table(run("predict", tmp_path / "model.stratlib", file)).prediction[0] == "'=1+1"
+
+
+def test_a_file_read_as_plain_lines_is_told_a_way_out_that_works(tmp_path):
+    file, way_out = tmp_path / "lines.txt", "--format csv --text column1 --label column2"
+    file.write_text("\n".join(f"i feel {n} today;{['joy', 'fear'][n % 2]}" for n in range(40)))
+    options = ["study", file, *BARE, "--trees", "none", "--out", tmp_path]
+    assert way_out in run(*options, fails=True)
+    assert "On 8 test examples" in run(*options, *way_out.split())
+
+
 @pytest.fixture
 def model(tmp_path):
     learner = stratlib.LinearPA(features=BagOfWords()).fit(["good", "bad"], ["+ve", "-ve"])

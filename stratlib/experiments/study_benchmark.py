@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BASELINES = [TFIDF_BASELINE, ENCODER_BASELINE]
+CHARACTERS_TIMED = 150_000
 FEATURES = {
     "characters": ["characters"],
     "word vectors": ["vectors"],
@@ -80,7 +81,9 @@ def speeds(studies: Mapping[str, Study], texts: int, rounds: int) -> pd.DataFram
     for corpus, study in studies.items():
         timed = {**study.baselines, SAVED: study.model}
         predictors = {name: model.predict for name, model in timed.items()}
-        times = milliseconds(predictors, study.test.text[:texts], rounds)
+        batch = study.test.text[:texts]
+        batch = batch[batch.str.len().cumsum() <= CHARACTERS_TIMED]
+        times = milliseconds(predictors, batch, rounds)
         ratios = times[ENCODER_BASELINE] / times[SAVED]
         rows[corpus] = dict(
             times.median(), ratio=ratios.median(), low=ratios.min(), high=ratios.max()
@@ -156,9 +159,9 @@ def plot_benchmark(scores: pd.DataFrame, times: pd.DataFrame) -> "Figure":
     left.axvline(0, color="0.5", linewidth=0.6)
     left.hlines(scores.index, scores.lead_low, scores.lead_high)
     left.plot(scores.lead, scores.index, "o")
-    left.set(xlabel="Lead over the better baseline (points)")
+    left.set(xlabel="Lead over the better\nbaseline (points)")
     left.invert_yaxis()
     bars = right.barh(times.index, times.ratio, 0.6)
     right.bar_label(bars, fmt="{:.1f}×", padding=2)
-    right.set(xlabel="Speed, as a multiple of the encoder baseline's", xmargin=0.15)
+    right.set(xlabel="Speed, as a multiple of\nthe encoder baseline's", xmargin=0.15)
     return figure

@@ -8,7 +8,6 @@ import numpy as np
 from stratlib.study.scores import Estimate, Judge
 
 NEGLIGIBLE_SIGNAL = 0.05  # a model surely closer than this to guessing has found nothing
-SLACK = 0.01  # how far beyond the tolerance a gain's interval may reach, and still not matter
 
 
 class Advice(NamedTuple):
@@ -38,10 +37,10 @@ def advise(held_out: Mapping[str, np.ndarray], judge: Judge, tolerance: float) -
     rival = max(gains, key=lambda name: gains[name].value)
     gain = gains[rival]
     found = f"On the training folds the {rival} level {leads(f'the {cheap} level', gain)}."
-    if gain.low > 0 and gain.high > tolerance:
-        return Advice("cascade", best, f"The {rival} level is worth its cost. {found}")
-    if gain.value <= tolerance and gain.high <= tolerance + SLACK:
+    if gain.high <= tolerance:
         return Advice("cheap level", best, f"The {cheap} level is enough. {found}")
+    if gain.low > 0:
+        return Advice("cascade", best, f"The {rival} level is worth its cost. {found}")
     opening = f"There are too few rows to tell whether the {rival} level is worth its cost."
     return Advice("cannot tell", best, f"{opening} {found} More examples would settle it.")
 
@@ -56,15 +55,19 @@ def leads(other: str, difference: Estimate) -> str:
     if difference.value < 0:
         verb, margin = "trails", Estimate(-difference.value, -difference.high, -difference.low)
     value, low, high = (f"{100 * number:z.1f}" for number in margin)
+    if value == "0.0":
+        return f"ties with {other} (95% interval of the difference {low} to {high})"
     return f"{verb} {other} by {value} points (95% interval {low} to {high})"
 
 
 def against_tolerance(lead: Estimate, best: str, tolerance: float) -> str:
     """Whether the saved model kept its promise on the test set, given its lead over the best."""
-    found = f"It {leads(f'the {best} level alone', lead)}"
+    found = f"The model {leads(f'the {best} level alone', lead)}"
     allowed = f"the tolerance of {100 * tolerance:g}"
-    if round(-lead.value, 9) <= tolerance:
+    if -lead.low <= tolerance:
         return f"{found}, which keeps {allowed}."
+    if round(-lead.value, 9) <= tolerance:
+        return f"{found}, which is consistent with {allowed}."
     if -lead.high <= tolerance:
         return f"{found}: more than {allowed}, but no more than chance explains."
     return f"{found}, which breaks {allowed}. The test rows may differ from the training rows."

@@ -47,6 +47,12 @@ def split(
     notes: list[str],
 ) -> tuple[Task, Part, Part]:
     """The kind of task, and its training and test rows, shuffled. No group is in both."""
+    if list(examples) == ["text"]:
+        raise ValueError(
+            f"{_name(examples)} was read as texts without labels. If each line starts with its "
+            "label, use --format labelled; for a table without a header, --format csv "
+            "--text column1 --label column2"
+        )
     _require(examples, ["label"], "--label")
     task = task_of(examples)
     frames = [examples] if test is None else [examples, test]
@@ -65,7 +71,10 @@ def split(
 
     rows = pd.concat(frames)
     X = rows["text"] if task.columns == ["text"] else rows[task.columns]
-    groups = near_duplicates(task.plain(X))
+    texts = task.plain(X)
+    if not any(map(str.strip, texts)):
+        raise ValueError(f"{_name(examples)} holds no texts or trees, and a study reads only those")
+    groups = near_duplicates(texts)
     if copies := len(groups) - len(set(groups)):
         notes.append(f"Rows that repeat another, or nearly, and are kept with it: {copies:,}.")
     if group:
@@ -115,14 +124,14 @@ def _usable(frame: pd.DataFrame, task: Task, notes: list[str]) -> pd.DataFrame:
     several = frame.label.map(lambda label: isinstance(label, tuple | list | set)).to_numpy(bool)
     if several.any():
         raise ValueError(
-            f"{_name(frame)}, {_place(frame.index[several][0])}: a study takes one label for each "
+            f"{_name(frame)}, {place(frame.index[several][0])}: a study takes one label for each "
             "example. For several, give KernelSVC an indicator matrix"
         )
     faults = task.faults(frame)
     faults[frame.label.isna().to_numpy()] = "no label"
     for fault in dict.fromkeys(faults[faults != ""]):
         places = frame.index[faults == fault]
-        listed = ", ".join(map(_place, places[:3]))
+        listed = ", ".join(map(place, places[:3]))
         more = f" and {len(places) - 3:,} more" if len(places) > 3 else ""
         notes.append(f"Left out of {_name(frame)} ({fault}): {listed}{more}.")
     if (faults != "").all():
@@ -131,7 +140,8 @@ def _usable(frame: pd.DataFrame, task: Task, notes: list[str]) -> pd.DataFrame:
     return frame[faults == ""]
 
 
-def _place(index: object) -> str:
+def place(index: object) -> str:
+    """A file's rows are indexed by their places, such as "line 9"."""
     return index if isinstance(index, str) else f"row {index}"
 
 
@@ -141,7 +151,7 @@ def _check_labels(labels: pd.Series, name: str) -> None:
         raise ValueError(
             f"{name} needs two classes with at least 5 examples each, and most rows in a class "
             f"with others. It has {len(sizes):,} labels in {len(labels):,} rows: "
-            "does --label name the right column?"
+            "does --label name the right column? To predict a number, use KernelSVR"
         )
 
 

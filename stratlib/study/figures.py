@@ -17,7 +17,10 @@ def plot_scores(study: Study) -> "Figure":
 
     scores = study.scores
     figure = Figure(figsize=(3.6, 0.6 + 0.27 * len(scores)))
-    left, right = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+    left, right = figure.subplots(
+        1, 2, sharey=True, width_ratios=(3, 2), gridspec_kw={"wspace": 0.08}
+    )
+    left.locator_params("x", nbins=4)
     places = range(len(scores))
     colours = [
         "C0" if name == SAVED else "C1" if name in study.baselines else "0.45"

@@ -198,8 +198,10 @@ class Builder:
             cached.fit_transform(self.train[:PILOT_ROWS].X)
         except (ImportError, OSError) as error:
             if trees == "parse":
-                raise
-            self.notes.append(f"No trees were tried: {error}.")
+                raise OSError(
+                    f"{error} (here the options are --parser and --parser-model)"
+                ) from error
+            self.notes.append("No trees were tried, for lack of a parser. --trees parse says why.")
             return None
         in_doubt = trees == "auto" and not isinstance(self.task, MentionTask)
         if in_doubt and len(self.train) > PILOT_ROWS and not self._pays(level, rivals, tolerance):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from sklearn.base import BaseEstimator
 
+from stratlib.cascade.level import Trained
+
 
 def parts_of(value: object) -> Iterator[BaseEstimator]:
     """Every estimator, kernel and transformer in a model, fitted or not."""
@@ -12,6 +14,8 @@ def parts_of(value: object) -> Iterator[BaseEstimator]:
             yield from parts_of(item)
     elif isinstance(value, dict):
         yield from parts_of(list(value.values()))
+    elif isinstance(value, Trained):
+        yield from parts_of(value.model)
     elif isinstance(value, BaseEstimator):
         yield value
         yield from parts_of(vars(value))

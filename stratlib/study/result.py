@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from stratlib.cascade import StratifiedClassifier
 from stratlib.study.advice import Advice, against_tolerance, leads
-from stratlib.study.data import TRIAL_ROWS
+from stratlib.study.data import TRIAL_ROWS, place
 from stratlib.study.scores import SCORES, Estimate
 
 SAVED = "saved model"
@@ -83,8 +83,11 @@ class Study:
             model = f"The saved model runs the {used[0]} level alone."
         else:
             shares = self.test.level.value_counts(normalize=True)
-            listed = ", ".join(f"{name} {shares.get(name, 0):.0%}" for name in used)
-            model = f"The saved model is a cascade, whose levels share the answers: {listed}."
+            first, *later = (f"the {name} level" for name in used)
+            model = (
+                f"The saved model is a cascade: {first} answers the {shares.get(used[0], 0):.0%} "
+                f"of examples that it is sure of, and passes the rest to {', then '.join(later)}."
+            )
         found = [
             f"{model} On {len(self.test):,} test examples its {self.score_name} is "
             f"{100 * saved.score:.1f} (95% interval {100 * saved.low:.1f} to "
@@ -94,14 +97,14 @@ class Study:
             lead = self._lead(self.advice.best)
             found.append(against_tolerance(lead, self.advice.best, self.settings["tolerance"]))
         for name in self.baselines:
-            baseline = f"the {name}, which takes {_number(self.scores.ms[name])} ms,"
-            found.append(f"It {leads(baseline, self._lead(name))}.")
+            lead_in_words, ms = leads(f"the {name}", self._lead(name)), self.scores.ms[name]
+            found.append(f"The model {lead_in_words}. That baseline takes {_number(ms)} ms.")
         classes = self.class_table()
         missed = classes.index[(classes["Test rows"] >= 10) & (classes["Found (%)"] < 25)]
         if len(missed) and self.settings["scoring"] == "accuracy":
             found.append(
-                f"It finds under a quarter of the class {missed[0]!r}. If every class matters "
-                "alike, use --scoring f1_macro."
+                f"The model finds under a quarter of the class {missed[0]!r}. If every class "
+                "matters alike, use --scoring f1_macro."
             )
         return found
 
@@ -146,14 +149,15 @@ class Study:
     def mistakes(self, count: int = 10) -> pd.DataFrame:
         """The wrong answers of which the model was surest. Wrong labels turn up among them."""
         rows = self.test.assign(answer=self.answers[SAVED].to_numpy())
-        rows = rows[rows.answer != rows.label].nlargest(count, "confidence")
+        rows = rows[rows.answer != rows.label].drop_duplicates(["text", "label"])
+        rows = rows.nlargest(count, "confidence")
         columns = {
             "Text": [text if len(text) <= 300 else f"{text[:300]}…" for text in rows.text],
             "Label": rows.label.to_numpy(),
             "Answer": rows.answer.to_numpy(),
             "Confidence (%)": 100 * rows.confidence.to_numpy(),
         }
-        return pd.DataFrame(columns, rows.index.astype(str).rename("Place"))
+        return pd.DataFrame(columns, rows.index.map(place).rename("Place"))
 
     def save(self, folder: str | Path) -> Path:
         """Write the model, `report.html`, and the figures and tables. Returns their folder.

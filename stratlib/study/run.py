@@ -229,7 +229,9 @@ def _choose(
     if last != names[-1]:
         model = cascade_up_to(last)
     on_folds = {name: judge.score(answers).value for name, answers in held_out.items()}
-    return model, advice, on_folds | {SAVED: model.frontier_.score[model.point_]}
+    first, *later = model.plan_.used()
+    on_folds[SAVED] = model.frontier_.score[model.point_] if later else on_folds[names[first]]
+    return model, advice, on_folds
 
 
 def _shrink(model: StratifiedClassifier) -> None:

@@ -185,7 +185,12 @@ def _encode(model: tuple[_Source, str | None], texts: tuple[str, ...]) -> np.nda
     source, prompt = model
     whole = [text.encode(errors="replace").decode() for text in texts]  # half an emoji is refused
     vectors = _encoder(source).encode(
-        whole, prompt=prompt or None, normalize_embeddings=True, show_progress_bar=False
+        whole,
+        prompt=prompt or None,
+        # A batch is padded to its longest text, so the few that a cascade sends need small ones.
+        batch_size=max(8, len(whole) // 8),
+        normalize_embeddings=True,
+        show_progress_bar=False,
     )
     return np.asarray(vectors, np.float32)
 
