@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import starmap
 from multiprocessing import current_process
 from queue import SimpleQueue
 from typing import Any, Literal
@@ -120,7 +121,7 @@ def run_jobs[Shared, Job](
     threads = thread_count()
     workers = min(threads - 1, len(jobs) // _JOBS_FOR_A_PROCESS, _MOST_PROCESSES)
     if where != "here" and "Dask" in type(get_active_backend()[0]).__name__:
-        results = map(then, jobs, _on_cluster(function, shared, jobs))
+        results = starmap(then, zip(jobs, _on_cluster(function, shared, jobs), strict=True))
     elif where in ("anywhere", "here") and threads > 1:
         results = _on_threads(whole, shared, jobs, threads)
     elif where == "processes" and workers and not current_process().daemon:
