@@ -1,6 +1,6 @@
 """The word kernel, the baseline that string kernels are measured against."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stratlib.inputs import as_texts
 from stratlib.kernels.vector import LinearKernel
+from stratlib.types import Examples
 
 
 class WeightedWords(TransformerMixin, BaseEstimator):
@@ -18,13 +19,16 @@ class WeightedWords(TransformerMixin, BaseEstimator):
     `TfidfVectorizer` cannot give this weighting: it adds 1 to both logarithms.
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    counter_: CountVectorizer
+    idf_: np.ndarray
+
+    def fit(self, X: Examples, y: object = None) -> Self:
         self.counter_ = CountVectorizer(token_pattern=r"\w+")
         counts = self.counter_.fit_transform(as_texts(X))
         self.idf_ = np.log(counts.shape[0] / np.bincount(counts.indices))
         return self
 
-    def transform(self, X: Any) -> sparse.csr_array:
+    def transform(self, X: Examples) -> sparse.csr_array:
         check_is_fitted(self)
         return sparse.csr_array(self.counter_.transform(as_texts(X)).log1p().multiply(self.idf_))
 
