@@ -181,7 +181,7 @@ def _feature_names(features: Any, X: Examples) -> list[str]:
                 X = apply_features(step, X)
     elif hasattr(features, "get_feature_names_out"):
         names = list(features.get_feature_names_out())
-    elif len(shape := getattr(apply_features(features, X), "shape", ())) == 2:
+    elif len(shape := list(getattr(apply_features(features, X), "shape", ()))) == 2:
         names = [f"dimension {number}" for number in range(shape[1])]
     return names
 
