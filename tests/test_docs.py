@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # A block marked `py` needs something that a test lacks, such as the reader's own cluster.
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+RUNNABLE = re.compile(r">>> (?!.*\+SKIP)")
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize(
     "path",
-    [path for path in sorted(ROOT.glob("stratlib/**/*.py")) if ">>> " in path.read_text()],
+    [path for path in sorted(ROOT.glob("stratlib/**/*.py")) if RUNNABLE.search(path.read_text())],
     ids=lambda path: path.stem,
 )
 def test_docstrings(path):

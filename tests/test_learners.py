@@ -212,10 +212,12 @@ def test_a_fit_that_does_not_converge_says_so(monkeypatch):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_ctrl_c_stops_libsvm(classes):
     program = f"""
+import signal
 import numpy as np
 from stratlib import KernelSVC
 from stratlib.kernels import LinearKernel
 from stratlib.learners import libsvm
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
 libsvm.MAX_STEPS = -1
 X, y = np.random.default_rng(0).normal(size=(400, 3)) * 1e3, np.arange(400) % {classes}
 KernelSVC(LinearKernel()).fit(X[:6] / 1e3, y[:6])

@@ -1,3 +1,5 @@
+import ast
+import inspect
 import json
 import re
 import subprocess
@@ -39,8 +41,7 @@ from stratlib import (
 )
 from stratlib.cli import main
 from stratlib.runner.predict import predictions
-from stratlib.storage.listed import fields_of
-from stratlib.storage.writing import Writer
+from stratlib.storage.listed import listed_fields
 from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees, TweetNormalizer
 from stratlib.text.word_space import as_space
 
@@ -154,17 +155,15 @@ def test_a_ridge_classifier_of_scikit_learn_1_6_predicts(path):
 
 
 def test_every_fitted_attribute_of_ours_is_a_listed_field():
-    models = [automatic_cascade(), online_cascade(), NystroemFeatures(VECTORS, 5)]
-    writer = Writer()
-    seen = []
-    writer._estimator = lambda part, place: (
-        seen.append(part) or Writer._estimator(writer, part, place)
-    )
-    writer.write([model.fit(EXAMPLES, LABELS) for model in models], "models")
-    ours = [part for part in seen if type(part).__module__.startswith("stratlib")]
-    assert len(ours) > 20
-    for part in ours:
-        assert {name for name in vars(part) if name.endswith("_")} == set(fields_of(part))
+    checked = set()
+    for kind, fields in listed_fields().items():
+        ours = [base for base in kind.__mro__ if base.__module__.startswith("stratlib")]
+        for node in (n for base in ours for n in ast.walk(ast.parse(inspect.getsource(base)))):
+            is_stored = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+            if is_stored and re.fullmatch(r"self\.[a-z]\w*_", ast.unparse(node)):
+                assert node.attr in fields, kind
+                checked.add(node.attr)
+    assert {"idf_", "lag_", "trained_"} <= checked
 
 
 def test_a_private_file_stays_private_and_a_link_stays_a_link(path, tmp_path):
