@@ -1,6 +1,8 @@
 """What holds for every kernel, and the vector kernels against scikit-learn's."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -141,3 +143,17 @@ def test_a_texts_values_do_not_depend_on_its_batch():
     assert_allclose(alone[0], among[0])
     fitted = TfidfVectorizer().fit(train)
     assert_allclose(alone, (fitted.transform(["cat sat"]) @ fitted.transform(train).T).toarray())
+
+
+def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt_and_not_a_crash():
+    program = """
+from stratlib import Tree
+from stratlib.experiments.speed_scale import seconds_to_stop
+from stratlib.kernels import PartialTreeKernel
+trees = [Tree("S", [Tree(f"N{i % 9}", [f"w{i * j % 50}"]) for j in range(9)]) for i in range(200)]
+kernel = PartialTreeKernel()
+kernel(trees)
+for trial in range(100):
+    seconds_to_stop(lambda: kernel(trees), after=0.005 + trial / 1e4)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=600)

@@ -164,7 +164,7 @@ def _run_child(orders: tuple, environment: dict[str, str], memory: bool) -> tupl
     script, peak = Path(__file__).with_name("stopwatch_child.py"), 0
     with TemporaryDirectory() as folder, TemporaryFile() as log:
         Path(folder, "orders").write_bytes(pickle.dumps(orders))
-        command = [sys.executable, "-P", script, "orders", "results"]
+        command = [sys.executable, "-P", "-X", "faulthandler", script, "orders", "results"]
         child = psutil.Popen(
             command, cwd=folder, env=_absolute_paths() | environment, stdout=log, stderr=log
         )
@@ -179,7 +179,8 @@ def _run_child(orders: tuple, environment: dict[str, str], memory: bool) -> tupl
                 child.kill()
         if not Path(folder, "results").exists():
             log.seek(0)
-            raise RuntimeError(f"a timed job failed:\n{log.read().decode(errors='replace')}")
+            output = log.read().decode(errors="replace")
+            raise RuntimeError(f"a timed job failed with status {child.returncode}:\n{output}")
         return json.loads(Path(folder, "results").read_text()), peak
 
 

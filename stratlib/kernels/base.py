@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from stratlib.compiled import uninterrupted
 from stratlib.costs import spend
 from stratlib.inputs import check_number
 from stratlib.kernels.features import (
@@ -266,6 +267,7 @@ class Kernel(BaseEstimator):
         pieces = [take_rows(rows, slice(*span)) for span in pairwise(edges)]
         return list(run_jobs(type(self)._block, self, pieces, "preparing", where="here"))
 
+    @uninterrupted()
     def _block(self, rows: Rows) -> Block:
         block = Block(rows, float(self._loads(rows).sum()), self._index(rows))
         if self.normalize:
@@ -280,6 +282,7 @@ class Kernel(BaseEstimator):
         scale(values, a.scale, b.scale)
         return values
 
+    @uninterrupted()
     def _diagonal(self, block: Block) -> np.ndarray:
         if block.scale is None:
             return self._finite(self._self_values(block.index))
@@ -297,6 +300,7 @@ class Kernel(BaseEstimator):
         return values
 
 
+@uninterrupted()
 def _tile(shared: tuple[Kernel, list[Block], list[Block]], pair: tuple[int, int]) -> np.ndarray:
     kernel, left, right = shared
     a, b = left[pair[0]], right[pair[1]]

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib.compiled import compiled, uninterrupted
 from stratlib.inputs import as_objects
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.forest import Forest, Nodes, plant
@@ -97,6 +97,7 @@ class TreeKernel(Kernel):
         rows = apart.uses.tree
         return self._sum(apart, apart, rows, np.zeros_like(rows), (a.size, 1))[:, 0]
 
+    @uninterrupted()
     def by_node(self, example: Prepared, others: Prepared) -> np.ndarray:
         """Split the kernel's values by the nodes of one example.
 
