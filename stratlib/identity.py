@@ -8,6 +8,7 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from stratlib.tree import Tree
 from stratlib.types import Indexable, Matrix
@@ -82,3 +83,24 @@ def _same_but_for_rounding(vectors: Matrix) -> np.ndarray:
     steps = np.abs(np.diff(sketch[order], axis=0)).max(axis=1, initial=0)
     numbers = np.cumsum([0, *~(steps <= 1e-5 * sketch.std(axis=0).max())])
     return pd.factorize(numbers[np.argsort(order)])[0]
+
+
+def merged(*groupings: np.ndarray) -> np.ndarray:
+    """The groups of rows that any of the groupings links. A missing value links nothing.
+
+    >>> merged(np.array([0, 0, 1, 2]), np.array(["a", "b", "b", None])).tolist()
+    [0, 0, 0, 1]
+    """
+    pairs = []
+    for grouping in groupings:
+        group = pd.factorize(grouping)[0]
+        rows = np.flatnonzero(group >= 0)
+        firsts = rows[np.unique(group[rows], return_index=True)[1]]
+        pairs.append([rows, firsts[group[rows]]])
+    return components(len(groupings[0]), np.hstack(pairs))
+
+
+def components(count: int, pairs: np.ndarray) -> np.ndarray:
+    """A number for each of `count` rows, shared by those that a chain of `pairs` joins."""
+    links = sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (count, count))
+    return connected_components(links, directed=False)[1]

@@ -7,12 +7,10 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import check_random_state
 
-from stratlib.identity import repeats
+from stratlib.identity import merged, repeats
 from stratlib.types import Indexable, Labels, Seed
 
 type Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -50,11 +48,7 @@ class Sample:
     def units(self) -> np.ndarray:
         """A number shared by examples that are linked, through groups or as repeats."""
         copies = repeats(self.X)
-        if self.groups is None:
-            return copies
-        count = len(copies)
-        links = sparse.coo_array((np.ones(count), (copies, count + self.groups)), (2 * count,) * 2)
-        return pd.factorize(connected_components(links, directed=False)[1][copies])[0]
+        return copies if self.groups is None else merged(copies, self.groups)
 
     def folds(self, cv: Splitter, rows: np.ndarray, seed: int) -> Folds:
         """Training and test rows, from among `rows`."""

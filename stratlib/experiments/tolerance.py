@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from stratlib import KernelSVC, StratifiedClassifier
+from stratlib.experiments.gates import last_level_alone
 from stratlib.kernels import Kernel, StoredKernel
 from stratlib.parallel import progress
 from stratlib.report import proportion_interval
@@ -68,8 +69,7 @@ class World:
         cascade.fit(rows, self.labels[rows], groups=rows % self.pool if kind.grouped else None)
         fresh = np.arange(len(ENDINGS) * self.pool, len(self.labels))
         trace, truth = cascade.trace(fresh), self.labels[fresh]
-        cascade.move_to(int(cascade.frontier_.yardstick.idxmax()))
-        loss = cascade.score(fresh, truth) - np.mean(trace.prediction == truth)
+        loss = last_level_alone(cascade).score(fresh, truth) - np.mean(trace.prediction == truth)
         return float(loss), float(np.mean(trace.level == 1))
 
     def trials(self, kinds: dict[str, Kind], fits: int, seed: int = 0) -> pd.DataFrame:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stratlib.cascade.folds import Folds, deal_folds
-from stratlib.study.groups import merged, near_duplicates
+from stratlib.identity import merged
+from stratlib.study.groups import near_duplicates
 from stratlib.study.tasks import Task, task_of
 
 TRIAL_ROWS = 600

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from stratlib.identity import components
 from stratlib.text import BagOfWords, tokenize
 
 ALIKE = 0.8  # the share of two texts' words and bigrams that near-duplicates have in common
@@ -37,30 +36,10 @@ def near_duplicates(texts: Iterable[str]) -> np.ndarray:
         shared = bags[rows].multiply(bags[others]).getnnz(axis=1)
         alike = shared >= ALIKE * (sizes[rows] + sizes[others] - shared)
         pairs.append([rows[alike], others[alike]])
-    return _components(len(keys), np.hstack(pairs))[distinct]
+    return components(len(keys), np.hstack(pairs))[distinct]
 
 
 def _words(text: str) -> str:
     """Never empty: a text without words is known by its marks."""
     tokens = tokenize(_ADDRESS.sub(" ", text).casefold())
     return " ".join([token for token in tokens if token[0].isalnum()] or tokenize(text) or ["_"])
-
-
-def merged(*groupings: np.ndarray) -> np.ndarray:
-    """The groups of rows that any of the groupings links. A missing value links nothing.
-
-    >>> merged(np.array([0, 0, 1, 2]), np.array(["a", "b", "b", None])).tolist()
-    [0, 0, 0, 1]
-    """
-    pairs = []
-    for grouping in groupings:
-        group = pd.factorize(grouping)[0]
-        rows = np.flatnonzero(group >= 0)
-        firsts = rows[np.unique(group[rows], return_index=True)[1]]
-        pairs.append([rows, firsts[group[rows]]])
-    return _components(len(groupings[0]), np.hstack(pairs))
-
-
-def _components(count: int, pairs: np.ndarray) -> np.ndarray:
-    links = sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (count, count))
-    return connected_components(links, directed=False)[1]
