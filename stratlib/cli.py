@@ -70,7 +70,7 @@ def fetch(name: str) -> None:
     NAME is corpora, kelp, semeval2010, semeval2013 or trecqa.
     """
     from stratlib import datasets
-    from stratlib.inputs import check_choice
+    from stratlib._support.inputs import check_choice
 
     check_choice("NAME", name, tuple(datasets.DOWNLOADS))
     click.echo(datasets.DOWNLOADS[name].terms)
@@ -149,7 +149,7 @@ def study(
 @_file_options
 def predict(model_file: Path, file: Path, out: Path | None, **options: Any) -> None:
     """Classify FILE. Each row keeps its columns, and gains prediction, level and confidence."""
-    from stratlib.files import atomic
+    from stratlib._support.files import atomic
     from stratlib.runner.predict import predictions
 
     if out is None:

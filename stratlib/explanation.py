@@ -10,19 +10,19 @@ import pandas as pd
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from stratlib._support.drawing import tree_svg
+from stratlib._support.inputs import as_examples, check_choice
+from stratlib._support.memory import one_call
+from stratlib._support.types import Classifier, Examples, Indexable
 from stratlib.cascade import Pretrained, StratifiedClassifier
 from stratlib.cascade.level import Trained, named_levels
 from stratlib.cascade.wrappers import unwrapped
-from stratlib.drawing import tree_svg
-from stratlib.inputs import as_examples, check_choice
 from stratlib.kernels import Kernel, PairKernel, ProductKernel, ScaledKernel
 from stratlib.kernels.features import apply_features
 from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.base import KernelMachine
-from stratlib.memory import one_call
 from stratlib.tree import Tree
-from stratlib.types import Classifier, Examples, Indexable
 
 type WeightedTree = tuple[Tree, np.ndarray]
 

@@ -1,11 +1,7 @@
 """Scores of a ranking: how early the right candidates come within each group."""
 
-import numpy as np
-import pandas as pd
-
-from stratlib.types import Labels
-
-_RIGHT = ("1", "1.0", "true", "yes", "relevant")
+from stratlib._support.types import Labels
+from stratlib.scores.metrics import ranking_score
 
 
 def mean_average_precision(y: Labels, scores: Labels, groups: Labels) -> float:
@@ -28,8 +24,7 @@ def mean_average_precision(y: Labels, scores: Labels, groups: Labels) -> float:
     >>> mean_average_precision([0, 1, 1, 0], [0.9, 0.5, 0.7, 0.1], ["q1", "q1", "q2", "q2"])
     0.75
     """
-    group, rank, found = _right_candidates(y, scores, groups)
-    return float(np.mean(np.bincount(group, found / rank) / np.bincount(group)))
+    return ranking_score("map", y, scores, groups)
 
 
 def mean_reciprocal_rank(y: Labels, scores: Labels, groups: Labels) -> float:
@@ -42,39 +37,4 @@ def mean_reciprocal_rank(y: Labels, scores: Labels, groups: Labels) -> float:
     >>> mean_reciprocal_rank([0, 1, 1], [0.9, 0.5, 0.1], ["q", "q", "q"])
     0.5
     """
-    _, rank, found = _right_candidates(y, scores, groups)
-    return float(np.mean(1 / rank[found == 1]))
-
-
-def right_label(y: Labels) -> object:
-    """The label of the right candidates. It must sort last, as a higher score favours that one."""
-    classes = np.unique(np.asarray(y)).tolist()
-    if len(classes) not in (1, 2) or str(classes[-1]).lower() not in _RIGHT:
-        raise ValueError(
-            f"a ranking needs right and wrong candidates, labelled 1 and 0; got {classes[:5]}"
-        )
-    return classes[-1]
-
-
-def _right_candidates(
-    y: Labels, scores: Labels, groups: Labels
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each right candidate: its group, its rank there, and its rank among the right ones."""
-    labels, values = np.asarray(y), np.asarray(scores, float)
-    group = pd.factorize(np.asarray(groups))[0]
-    if not labels.shape == values.shape == group.shape:
-        raise ValueError(
-            f"y, scores and groups differ: {labels.shape}, {values.shape}, {group.shape}"
-        )
-    if np.isnan(values).any() or (group < 0).any():
-        raise ValueError("a score or a group is missing (None or NaN)")
-    right = labels == right_label(labels)
-    order = np.lexsort((right, -values, group))
-    group, right = group[order], right[order]
-    rank, group = _places(group)[right], group[right]
-    return np.unique(group, return_inverse=True)[1], rank, _places(group)
-
-
-def _places(sorted_groups: np.ndarray) -> np.ndarray:
-    """The place of each element within its group, from 1."""
-    return np.arange(len(sorted_groups)) - np.searchsorted(sorted_groups, sorted_groups) + 1
+    return ranking_score("mrr", y, scores, groups)

@@ -202,7 +202,7 @@ class Tree:
         return hash((self.labels, self.arities))
 
     def _repr_html_(self) -> str:
-        from stratlib.drawing import tree_svg
+        from stratlib._support.drawing import tree_svg
 
         return tree_svg(self.labels, self.parents())
 

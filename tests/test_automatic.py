@@ -25,13 +25,13 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from stratlib import KernelSVC, StratifiedClassifier, count_costs
+from stratlib._support.costs import spend
 from stratlib.cascade.folds import Sample
 from stratlib.cascade.frontier import cheapest_within, find_frontier
 from stratlib.cascade.gates import Question
 from stratlib.cascade.guarantee import certify, examples_needed
 from stratlib.cascade.plan import Plan, Replay
 from stratlib.cascade.scoring import metric_on
-from stratlib.costs import spend
 from stratlib.kernels import RBFKernel
 from stratlib.report import plot_frontier, plot_trace, summarize_trace
 from stratlib.text import BagOfWords, SentenceEmbeddings

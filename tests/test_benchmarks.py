@@ -10,10 +10,10 @@ from sklearn.datasets import make_moons
 from sklearn.linear_model import RidgeClassifier
 
 from stratlib import KernelSVC, StratifiedClassifier, Tree, count_costs
+from stratlib._support.memory import repeated_fits
 from stratlib.experiments import speed, speed_inputs, speed_scale, stopwatch
 from stratlib.experiments.stopwatch import Job, Stopwatch
 from stratlib.kernels import RBFKernel
-from stratlib.memory import repeated_fits
 from stratlib.text import MentionText
 
 

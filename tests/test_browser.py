@@ -96,7 +96,7 @@ def contrast(png):
 def test_the_tour_explains_its_readers_question_and_trees_are_legible_in_both_themes(lab, tmp_path):
     page = lab(
         "01-tour.ipynb",
-        "from IPython.display import HTML\nfrom stratlib.drawing import tree_svg\n"
+        "from IPython.display import HTML\nfrom stratlib._support.drawing import tree_svg\n"
         "HTML(tree_svg(['plain', 'for', '<b>against'], [-1, 0, 0], [0, 1, -1]))",
     )
     explained = page.locator(".jp-CodeCell", has_text="explain(grammar, question)")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratlib import Tree
-from stratlib.drawing import as_images, tree_svg
+from stratlib._support.drawing import as_images, tree_svg
 
 labels = st.text("ab<>&\"' ", max_size=12)
 trees = st.recursive(

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import stratlib
-from stratlib.costs import count_costs
-from stratlib.memory import one_call
+from stratlib._support.costs import count_costs
+from stratlib._support.memory import one_call
 from stratlib.text import SentenceEmbeddings, embeddings
 
 library = pytest.importorskip("sentence_transformers")

@@ -13,6 +13,7 @@ from scipy import stats
 from sklearn.base import clone
 
 from stratlib import KernelPA, LinearPA, StratifiedClassifier
+from stratlib._support.parallel import run_jobs
 from stratlib.datasets import load_questions
 from stratlib.experiments import comparison, paper, paper_choices
 from stratlib.experiments.paper_choices import Choice, Choices
@@ -21,9 +22,8 @@ from stratlib.experiments.paper_task import Setting, Task, pick
 from stratlib.experiments.tuning import Tuner, climb
 from stratlib.experiments.verdicts import Verdicts, lead, verdict
 from stratlib.kernels import LinearKernel, PolynomialKernel, StoredKernel
-from stratlib.parallel import run_jobs
 from stratlib.report import MeanF1
-from stratlib.report.statistics import Interval
+from stratlib.scores.intervals import Interval
 from stratlib.text import BagOfWords
 
 TRAIN, TEST = (table[:300] for table in load_questions())

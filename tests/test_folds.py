@@ -18,11 +18,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from stratlib import KernelPA, KernelSVC, StratifiedClassifier, count_costs
+from stratlib._support.related import repeats
 from stratlib.cascade import guarantee
 from stratlib.cascade.folds import Sample
 from stratlib.cascade.scoring import independent_count
 from stratlib.datasets import load_questions
-from stratlib.identity import repeats
 from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel
 from stratlib.text import BagOfWords
 

@@ -14,7 +14,7 @@ from stratlib import KernelPA, KernelSVC, Tree
 from stratlib.datasets import load_corpus
 from stratlib.experiments import kernel_savings, lodhi, losses, propbank, svm_views
 from stratlib.kernels import LinearKernel, StoredKernel
-from stratlib.report.statistics import Interval
+from stratlib.scores.intervals import Interval
 
 X, y = make_blobs(40, centers=[(-1, -1), (1, 1)], random_state=0)
 y = 2 * y - 1

@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 from stratlib import count_costs
 from stratlib.datasets.tasks import load_relations
-from stratlib.relation_score import relation_f1
+from stratlib.scores.metrics import relation_f1
 from stratlib.text import Hypernyms
 from stratlib.text.mention_trees import MentionTrees, path_tree
 from stratlib.text.mentions import OFFSETS, PARTS, MentionText, has_mentions, mention_features

@@ -16,10 +16,11 @@ from jupyter_client.manager import start_new_kernel
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
-from stratlib import KernelSVC, processes
+from stratlib import KernelSVC
+from stratlib._support import processes
+from stratlib._support.parallel import progress, run_jobs
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
-from stratlib.parallel import progress, run_jobs
 from stratlib.text import DependencyTrees, parse_batches
 from stratlib.text.spacy_parser import SpacyParser
 
@@ -50,7 +51,7 @@ def test_a_wrong_thread_count_is_named(monkeypatch):
 def test_a_script_ends_though_a_thread_is_still_at_work():
     script = """if True:
         import threading
-        from stratlib.parallel import run_jobs
+        from stratlib._support.parallel import run_jobs
         started = threading.Event()
         def job(_, number):
             if number:

@@ -21,8 +21,8 @@ import pytest
 from filelock import FileLock
 
 from stratlib import Tree, count_costs
+from stratlib._support.files import atomic, content_key
 from stratlib.datasets import corpus_folder, read_examples
-from stratlib.files import atomic, content_key
 from stratlib.kernels import SubsetTreeKernel
 from stratlib.text import ConstituencyTrees, DependencyTrees, stanza_parser, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree, parse_from_stanza

@@ -6,9 +6,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from stratlib.experiments import answers, reach, relations
-from stratlib.relation_score import relation_f1
 from stratlib.report.run import HOME
 from stratlib.runner.reproduce import choose, reproduce
+from stratlib.scores.metrics import relation_f1
 
 FRONTIER = pd.DataFrame(
     {

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
-from stratlib.costs import count_costs
+from stratlib._support.costs import count_costs
 from stratlib.text import (
     AdditiveVectors,
     BagOfWords,

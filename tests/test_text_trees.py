@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratlib import Tree
-from stratlib.costs import count_costs
-from stratlib.memory import one_call
+from stratlib._support.costs import count_costs
+from stratlib._support.memory import one_call
 from stratlib.text import DependencyTrees, parse_batches, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree
 from stratlib.text.disk_cache import DiskCache

@@ -5,14 +5,14 @@ from time import perf_counter
 
 import numpy as np
 
+from stratlib._support.costs import counting
+from stratlib._support.inputs import take
+from stratlib._support.memory import repeated_fits
+from stratlib._support.types import Indexable
 from stratlib.cascade.folds import Folds, Sample
 from stratlib.cascade.gates import Question
 from stratlib.cascade.level import Level, Trained
 from stratlib.cascade.routing import Visit, route
-from stratlib.costs import counting
-from stratlib.inputs import take
-from stratlib.memory import repeated_fits
-from stratlib.types import Indexable
 
 # An SVM scores its free support vectors 1 only to within its solver's tolerance. At a margin of
 # 1, rounding would decide which of them go on. With this much more, they all do.

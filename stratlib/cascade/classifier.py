@@ -13,6 +13,19 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from stratlib._support.inputs import (
+    as_examples,
+    as_groups,
+    as_labels,
+    as_weights,
+    check_width,
+    classes_of,
+    forget_fit,
+    stream_classes,
+)
+from stratlib._support.memory import one_call
+from stratlib._support.score_matrix import decisions, winners
+from stratlib._support.types import Classifier, Examples, Indexable, Labels, Seed
 from stratlib.cascade import guarantee
 from stratlib.cascade.calibration import fit_temperatures, probabilities
 from stratlib.cascade.chain import Chain
@@ -33,19 +46,6 @@ from stratlib.cascade.routing import Visit, answering_level, combine, side_by_si
 from stratlib.cascade.scoring import Scoring, independent_count, metric_on
 from stratlib.cascade.search import Costs, Search, versions_of
 from stratlib.cascade.trace import trace_table
-from stratlib.inputs import (
-    as_examples,
-    as_groups,
-    as_labels,
-    as_weights,
-    check_width,
-    classes_of,
-    forget_fit,
-    stream_classes,
-)
-from stratlib.memory import one_call
-from stratlib.scores import decisions, winners
-from stratlib.types import Classifier, Examples, Indexable, Labels, Seed
 
 
 class StratifiedClassifier(ClassifierMixin, BaseEstimator):

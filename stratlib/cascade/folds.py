@@ -6,33 +6,12 @@ from functools import cached_property
 from numbers import Integral
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, check_cv
-from sklearn.utils import check_random_state
 
-from stratlib.identity import merged, repeats
-from stratlib.types import Indexable, Labels, Seed
+from stratlib._support.related import Folds, deal_folds, related
+from stratlib._support.types import Indexable
 
-type Folds = list[tuple[np.ndarray, np.ndarray]]
 type Splitter = int | BaseCrossValidator | Iterable[tuple[np.ndarray, np.ndarray]]
-
-
-def deal_folds(y: Labels, groups: Labels | None, count: int, random_state: Seed) -> np.ndarray:
-    """A fold's number for each example. Groups stay whole, and classes are spread evenly.
-
-    Unlike scikit-learn's stratified splitters, it takes classes smaller than `count`.
-
-    Examples
-    --------
-    >>> deal_folds(["a", "a", "a", "b", "b"], [7, 7, 8, 9, 10], 2, 0).tolist()[:3]
-    [0, 0, 1]
-    """
-    labels = np.unique(np.asarray(y), return_inverse=True)[1]
-    group = np.arange(len(labels)) if groups is None else pd.factorize(np.asarray(groups))[0]
-    _, first_rows, sizes = np.unique(group, return_index=True, return_counts=True)
-    chance = check_random_state(random_state).permutation(len(sizes))
-    dealing_order = np.lexsort((chance, -sizes, labels[first_rows]))
-    return (np.argsort(dealing_order) % count)[group]
 
 
 @dataclass
@@ -47,8 +26,7 @@ class Sample:
     @cached_property
     def units(self) -> np.ndarray:
         """A number shared by examples that are linked, through groups or as repeats."""
-        copies = repeats(self.X)
-        return copies if self.groups is None else merged(copies, self.groups)
+        return related(self.X, self.groups)
 
     def folds(self, cv: Splitter, rows: np.ndarray, seed: int) -> Folds:
         """Training and test rows, from among `rows`."""

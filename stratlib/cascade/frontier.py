@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from stratlib.cascade.folds import deal_folds
+from stratlib._support.parallel import progress
+from stratlib._support.related import deal_folds
+from stratlib._support.score_matrix import winners
 from stratlib.cascade.plan import Plan, Replay, Version
 from stratlib.cascade.scoring import Metric
-from stratlib.parallel import progress
-from stratlib.scores import winners
 
 _JACKKNIFE_PARTS = 40
 

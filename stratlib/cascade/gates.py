@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stratlib.scores import score_columns
+from stratlib._support.score_matrix import score_columns
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from stratlib._support.costs import counting, spend
+from stratlib._support.inputs import take
+from stratlib._support.score_matrix import columns_of, scores_by_label
+from stratlib._support.types import Classifier, Indexable
 from stratlib.cascade.folds import Folds, Sample
 from stratlib.cascade.gates import Question
 from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.wrappers import final_step, fit_model, raw_scores, vectorising_work
-from stratlib.costs import counting, spend
-from stratlib.inputs import take
-from stratlib.scores import columns_of, scores_by_label
-from stratlib.types import Classifier, Indexable
 
 
 @dataclass

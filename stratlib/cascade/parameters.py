@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stratlib._support.inputs import check_choice, check_number
 from stratlib.cascade.gates import GATES
 from stratlib.cascade.level import Level, named_levels
 from stratlib.cascade.plan import Plan
 from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.routing import RULES
 from stratlib.cascade.search import MAX_LEVELS
-from stratlib.inputs import check_choice, check_number
 
 if TYPE_CHECKING:
     from stratlib.cascade.classifier import StratifiedClassifier

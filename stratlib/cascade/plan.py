@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from stratlib._support.score_matrix import winners
 from stratlib.cascade.gates import Question
 from stratlib.cascade.routing import Visit, combine, confidence, route, side_by_side
-from stratlib.scores import winners
 
 # A level's number, and the share of the examples that it learnt from.
 type Version = tuple[int, float]

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from stratlib._support.costs import spend
+from stratlib._support.identity import fingerprints
+from stratlib._support.inputs import as_examples, check_number, take
+from stratlib._support.parallel import progress
+from stratlib._support.score_matrix import log_odds, winners
+from stratlib._support.types import Classifier, Examples, Indexable, Labels
 from stratlib.cascade.wrappers import raw_scores
-from stratlib.costs import spend
-from stratlib.identity import fingerprints
-from stratlib.inputs import as_examples, check_number, take
-from stratlib.parallel import progress
-from stratlib.scores import log_odds, winners
-from stratlib.types import Classifier, Examples, Indexable, Labels
 
 
 @dataclass

@@ -6,16 +6,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
+from stratlib._support.score_matrix import decisions, true_signs, winners
 from stratlib.cascade.folds import Sample
-from stratlib.ranking import mean_average_precision, mean_reciprocal_rank, right_label
-from stratlib.relation_score import RelationF1
-from stratlib.scores import decisions, true_signs, winners
+from stratlib.scores.metrics import RANKINGS, RelationF1, ranking_score, right_label
 
 type Scoring = str | Callable | None
 # (the scores of every example, the examples that count) -> a score, higher for better
 type Metric = Callable[[np.ndarray, np.ndarray], float]
-
-_RANKINGS = {"map": mean_average_precision, "mrr": mean_reciprocal_rank}
 
 
 class _Answers(ClassifierMixin, BaseEstimator):
@@ -49,7 +46,7 @@ def independent_count(sample: Sample, rows: np.ndarray, scoring: Scoring) -> flo
     sizes = np.bincount(
         sample.units[rows], None if sample.weights is None else sample.weights[rows]
     )
-    if isinstance(scoring, str) and scoring in _RANKINGS:  # each group counts once
+    if isinstance(scoring, str) and scoring in RANKINGS:  # each group counts once
         return int(np.count_nonzero(sizes))
     return sizes.sum() ** 2 / (sizes**2).sum()
 
@@ -63,12 +60,14 @@ def _metric(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scor
     if scoring == "relation_f1":
         f1 = RelationF1(classes)
         return lambda scores, kept: f1(truth[kept], winners(scores)[kept])
-    if isinstance(scoring, str) and scoring in _RANKINGS:
+    if isinstance(scoring, str) and scoring in RANKINGS:
         if sample.groups is None or len(classes) != 2:
             raise ValueError("a ranking needs two classes, and groups= in fit")
-        ranking, groups = _RANKINGS[scoring], sample.groups[rows]
+        groups = sample.groups[rows]
         right = sample.y[rows] == right_label(classes)
-        return lambda scores, kept: ranking(right[kept], decisions(scores)[kept], groups[kept])
+        return lambda scores, kept: ranking_score(
+            scoring, right[kept], decisions(scores)[kept], groups[kept]
+        )
     scorer = get_scorer(scoring)
     classes = np.array(classes.tolist())  # scorers sort labels, which is slow on Python's strings
 

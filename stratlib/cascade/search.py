@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from stratlib._support.inputs import take
+from stratlib._support.memory import repeated_fits
+from stratlib._support.parallel import progress
 from stratlib.cascade.folds import Folds, Sample
 from stratlib.cascade.gates import Question
 from stratlib.cascade.level import Level, Trained
 from stratlib.cascade.plan import Plan, Replay, Version
 from stratlib.cascade.routing import confidence
-from stratlib.inputs import take
-from stratlib.memory import repeated_fits
-from stratlib.parallel import progress
 
 TRAIN_SHARES = (1.0, 0.5, 0.25)  # the largest first: the others reuse its work
 ENOUGH_TO_VALIDATE = 6000  # costly levels are scored on no more held-out examples than this

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from stratlib._support.score_matrix import winners
 from stratlib.cascade.gates import Question
 from stratlib.cascade.routing import Visit, answering_level, combine, confidence
-from stratlib.scores import winners
 
 
 def trace_table(

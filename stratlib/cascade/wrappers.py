@@ -14,9 +14,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils.validation import has_fit_parameter
 
-from stratlib.inputs import count_characters
-from stratlib.scores import log_odds, winners
-from stratlib.types import Indexable
+from stratlib._support.inputs import count_characters
+from stratlib._support.score_matrix import log_odds, winners
+from stratlib._support.types import Indexable
 
 # Nominal microseconds a character, for each length of n-gram.
 _VECTORISING = {"word": 0.12, "char": 0.2, "char_wb": 0.2}

@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
+from stratlib._support.files import atomic, cache_folder, content_key
+from stratlib._support.inputs import check_choice
 from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.examples import read_examples
 from stratlib.datasets.kelp import read_kelp
 from stratlib.datasets.source import Source
-from stratlib.files import atomic, cache_folder, content_key
-from stratlib.inputs import check_choice
 
 _SENTENCE_FILES = {
     "sentence_polarity": {"negative": "rt-polarity.neg", "positive": "rt-polarity.pos"},

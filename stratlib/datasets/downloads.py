@@ -5,8 +5,8 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stratlib.files import cache_folder
-from stratlib.inputs import check_choice
+from stratlib._support.files import cache_folder
+from stratlib._support.inputs import check_choice
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from stratlib._support.inputs import check_choice
 from stratlib.datasets.corpora import twitter_sample_texts
 from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.examples import read_examples
-from stratlib.inputs import check_choice
 from stratlib.text.tweets import EMOTICON
 
 _SEMEVAL_FILES = [f"twitter-2013{part}-A.tsv" for part in ("train", "dev", "test")]

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stratlib._support.inputs import check_number
+from stratlib._support.parallel import progress
 from stratlib.datasets.source import Source, check_length, check_text
-from stratlib.inputs import check_number
-from stratlib.parallel import progress
 from stratlib.text.word_space import as_space
 
 if TYPE_CHECKING:

@@ -12,17 +12,17 @@ from zipfile import BadZipFile
 import numpy as np
 from filelock import FileLock
 
+from stratlib._support.files import atomic, cache_folder, content_key
+from stratlib._support.inputs import as_texts, check_choice
+from stratlib._support.types import Texts
 from stratlib.datasets.corpora import corpus_folder
 from stratlib.datasets.source import read_lines, visible_files
 from stratlib.datasets.tweets import unlabelled_tweets
-from stratlib.files import atomic, cache_folder, content_key
-from stratlib.inputs import as_texts, check_choice
 from stratlib.text import TweetNormalizer, build_word_space, tokenize
 from stratlib.text.disk_cache import can_write
 from stratlib.text.inflection import IRREGULAR, base_forms
 from stratlib.text.parsers import fingerprint
 from stratlib.text.word_space import as_space
-from stratlib.types import Texts
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors

@@ -7,7 +7,7 @@ import pandas as pd
 
 from stratlib.ranking import mean_average_precision, mean_reciprocal_rank
 from stratlib.report import bootstrap
-from stratlib.report.statistics import Interval
+from stratlib.scores.intervals import Interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

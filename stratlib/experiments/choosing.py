@@ -8,11 +8,11 @@ from scipy import sparse
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import FeatureUnion
 
+from stratlib._support.parallel import progress
+from stratlib._support.types import Classifier, Indexable
 from stratlib.cascade.folds import Sample
-from stratlib.parallel import progress
 from stratlib.report import bootstrap_interval
-from stratlib.report.statistics import Metric
-from stratlib.types import Classifier, Indexable
+from stratlib.scores.intervals import Metric
 
 
 class Folds:

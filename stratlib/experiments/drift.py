@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 
 from stratlib.cascade import StratifiedClassifier
-from stratlib.report.statistics import Interval, bootstrap
+from stratlib.scores.intervals import Interval, bootstrap
 
 _PHASES = {3: "End of films", 4: "Start of tweets", 7: "End of tweets"}  # by eighth of the stream
 _MEASURES = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stratlib import StratifiedClassifier
 from stratlib.report import bootstrap_interval, paired_test
-from stratlib.report.statistics import Metric
+from stratlib.scores.intervals import Metric
 
 RANDOM_DRAWS = 20
 

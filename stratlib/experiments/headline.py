@@ -12,10 +12,10 @@ from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from stratlib import KernelSVC, StratifiedClassifier
+from stratlib._support.types import Classifier
 from stratlib.experiments.gates import last_level_alone
 from stratlib.kernels import LinearKernel, SmoothedPartialTreeKernel
 from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees, OpeningWords
-from stratlib.types import Classifier
 
 type Split = tuple[pd.DataFrame, pd.DataFrame]
 

@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from stratlib._support.files import atomic
 from stratlib.experiments.figures import PAPER_RESULTS
-from stratlib.files import atomic
 from stratlib.report.run import HOME
 
 _HEAD = """# Figures and tables

@@ -9,8 +9,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from stratlib import KernelSVC, count_costs
+from stratlib._support.types import Classifier
 from stratlib.report import paired_test
-from stratlib.types import Classifier
 
 
 def measure_fit(svm: KernelSVC, train: pd.DataFrame) -> dict[str, float]:

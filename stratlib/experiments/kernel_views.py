@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from stratlib.kernels import StoredKernel
 from stratlib.learners import KernelSVC
-from stratlib.report.statistics import paired_test
+from stratlib.scores.intervals import paired_test
 from stratlib.tree import Tree
 
 

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from stratlib.datasets import corpus_folder
 from stratlib.kernels import Kernel
-from stratlib.report.statistics import Interval
+from stratlib.scores.intervals import Interval
 
 SIZES = {"earn": (152, 40), "acq": (114, 25), "crude": (76, 15), "corn": (38, 10)}
 TRAIN = sum(train for train, _ in SIZES.values())

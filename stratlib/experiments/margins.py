@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from sklearn.svm import SVC, LinearSVC
 
 from stratlib import StratifiedClassifier
+from stratlib._support.memory import one_call
 from stratlib.cascade.gates import Question
 from stratlib.cascade.plan import Plan, Replay
 from stratlib.cascade.routing import confidence
-from stratlib.memory import one_call
 
 _SHADE = "0.88"
 

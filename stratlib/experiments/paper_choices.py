@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 
+from stratlib._support.parallel import run_jobs
 from stratlib.experiments.paper import published
 from stratlib.experiments.paper_levels import Bags
 from stratlib.experiments.paper_task import Setting, Task, Trial
 from stratlib.experiments.verdicts import NEGLIGIBLE, lead, verdict
 from stratlib.kernels import Kernel, StoredKernel
-from stratlib.parallel import run_jobs
 from stratlib.text import tokenize
 
 CASCADE = "*LIN > SPTK"

@@ -11,14 +11,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score
 
+from stratlib._support.parallel import run_jobs
+from stratlib._support.types import ClassWeight
 from stratlib.cascade import StratifiedClassifier
 from stratlib.experiments.pairs import distinct_pairs
 from stratlib.experiments.paper_levels import Bags, LinearSVM
 from stratlib.kernels import Kernel, LinearKernel, StoredKernel
 from stratlib.learners import KernelPA, KernelSVC, LinearPA
-from stratlib.parallel import run_jobs
-from stratlib.report.statistics import MeanF1, bootstrap_interval
-from stratlib.types import ClassWeight
+from stratlib.scores.intervals import MeanF1, bootstrap_interval
 
 RULES = {"MCompl": "last", "MConf": "confident", "Aver": "average"}
 

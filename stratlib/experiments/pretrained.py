@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from stratlib import Pretrained, StratifiedClassifier
+from stratlib._support.parallel import progress
+from stratlib._support.types import Classifier
 from stratlib.cascade.guarantee import CERTIFYING_SHARE
 from stratlib.datasets import corpus_folder
-from stratlib.parallel import progress
-from stratlib.types import Classifier
 
 
 def load_pros_and_cons(count: int, seed: int = 0) -> pd.DataFrame:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from stratlib._support.parallel import progress
 from stratlib.kernels import Kernel
-from stratlib.parallel import progress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from stratlib.relation_score import RelationF1
 from stratlib.report import bootstrap_interval, paired_test, proportion_interval
+from stratlib.scores.metrics import RelationF1
 from stratlib.text import MentionText, tokenize
 
 if TYPE_CHECKING:

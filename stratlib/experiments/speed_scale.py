@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from stratlib import StratifiedClassifier
+from stratlib._support.inputs import as_examples, take
+from stratlib._support.memory import one_call
+from stratlib._support.types import Examples, Labels
 from stratlib.cascade.routing import confidence
-from stratlib.inputs import as_examples, take
-from stratlib.memory import one_call
 from stratlib.report import paired_test
-from stratlib.types import Examples, Labels
 
 
 @one_call()

@@ -20,7 +20,7 @@ import pandas as pd
 import psutil
 from llvmlite import binding
 
-from stratlib.files import cache_folder
+from stratlib._support.files import cache_folder
 from stratlib.report.run import HOME
 
 EARLIER_COMMIT = "d60c1d7"  # the code that was once timed beside KeLP

@@ -10,12 +10,12 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from stratlib import KernelSVC, StratifiedClassifier
+from stratlib._support.parallel import progress
+from stratlib._support.types import Matrix
 from stratlib.experiments.gates import last_level_alone
 from stratlib.kernels import Kernel, StoredKernel
-from stratlib.parallel import progress
 from stratlib.report import proportion_interval
 from stratlib.text import BagOfWords
-from stratlib.types import Matrix
 
 ENDINGS = ("", " Thanks", " Please")
 

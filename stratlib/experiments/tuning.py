@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedShuffleSplit
 
+from stratlib._support.parallel import run_jobs
 from stratlib.experiments.paper_task import Setting, Task
 from stratlib.kernels import Kernel, StoredKernel
-from stratlib.parallel import run_jobs
 
 COSTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 

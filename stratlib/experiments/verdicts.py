@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from stratlib.experiments.paper_task import RULES, Setting, Task, pick
-from stratlib.report.statistics import Interval, bootstrap, weighted_scores
+from stratlib.scores.intervals import Interval, bootstrap, weighted_scores
 
 # A change of score that counts as none: 2 points of accuracy, or 0.02 of F1. The paper's own
 # cascades at m = 1 lose about that much.

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
-from stratlib.report.statistics import bootstrap
+from stratlib.scores.intervals import bootstrap
 
 RATINGS = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
 

@@ -9,9 +9,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from stratlib.compiled import uninterrupted
-from stratlib.costs import spend
-from stratlib.inputs import check_number
+from stratlib._support.compiled import uninterrupted
+from stratlib._support.costs import spend
+from stratlib._support.inputs import check_number
+from stratlib._support.memory import between_fits, one_call
+from stratlib._support.parallel import run_jobs, single_threaded_blas
+from stratlib._support.types import Examples, Features, Labels
 from stratlib.kernels.features import (
     apply_features,
     fit_features,
@@ -30,9 +33,6 @@ from stratlib.kernels.prepared import (
     widths,
 )
 from stratlib.kernels.tile_loops import place, scale, symmetrise
-from stratlib.memory import between_fits, one_call
-from stratlib.parallel import run_jobs, single_threaded_blas
-from stratlib.types import Examples, Features, Labels
 
 
 class Kernel(BaseEstimator):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from stratlib.inputs import check_number
+from stratlib._support.inputs import check_number
+from stratlib._support.types import Examples, Features, Labels
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.prepared import Block, Rows
-from stratlib.types import Examples, Features, Labels
 
 
 class _Combined(Kernel):

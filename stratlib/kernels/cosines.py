@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 from stratlib.kernels.forest import Forest, Words
 
 _MOST_COSINES = 1 << 23  # about 32 MB for each thread

@@ -10,7 +10,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.types import Examples, Features, Labels
+from stratlib._support.types import Examples, Features, Labels
 
 
 def apply_features(features: Features, X: Examples) -> Examples:

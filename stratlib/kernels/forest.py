@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 from stratlib.kernels.hashing import mix
 
 

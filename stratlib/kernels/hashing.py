@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 
 
 @lru_cache(maxsize=1 << 17)

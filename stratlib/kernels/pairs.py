@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stratlib.inputs import check_choice
+from stratlib._support.inputs import check_choice
+from stratlib._support.pair_inputs import Pairs, members_of
+from stratlib._support.types import Features, Labels
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import _Combined
 from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
-from stratlib.pairs import Pairs, members_of
-from stratlib.types import Features, Labels
 
 _OPERATIONS = {"sum": np.add, "product": np.multiply}
 

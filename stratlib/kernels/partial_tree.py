@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from stratlib.inputs import check_number
+from stratlib._support.inputs import check_number
+from stratlib._support.types import Features
 from stratlib.kernels.cosines import (
     NO_COSINES,
     Cosines,
@@ -18,7 +19,6 @@ from stratlib.kernels.hashing import hash_text
 from stratlib.kernels.tree import TreeKernel
 from stratlib.kernels.tree_loops import Sums, add_row, children_of, inner_loop, outer_loop, row_of
 from stratlib.text.vectors import SharesSpace, split_lexeme, word_row
-from stratlib.types import Features
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stratlib.identity import fingerprints
+from stratlib._support.identity import fingerprints
+from stratlib._support.memory import between_fits
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.combined import ProductKernel, ScaledKernel, SumKernel
 from stratlib.kernels.prepared import Prepared, Rows, same_settings
 from stratlib.kernels.stored import StoredKernel
-from stratlib.memory import between_fits
 from stratlib.tree import Tree
 
 MAX_BYTES = 2**30

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
+from stratlib._support.types import Examples, Features
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.prepared import Rows
-from stratlib.types import Examples, Features
 
 
 class StoredKernel(Kernel):

@@ -5,8 +5,9 @@ from numbers import Integral
 
 import numpy as np
 
-from stratlib.compiled import compiled
-from stratlib.inputs import as_objects, check_number
+from stratlib._support.compiled import compiled
+from stratlib._support.inputs import as_objects, check_number
+from stratlib._support.types import Examples, Features
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.hashing import hash_text, mix
 from stratlib.kernels.prepared import Block, Rows
@@ -19,7 +20,6 @@ from stratlib.kernels.vector_loops import (
     sparse_products,
     squared_norms,
 )
-from stratlib.types import Examples, Features
 
 # Within these limits no subsequence count overflows, and a thread needs about 40 MB at most.
 MAX_N, MAX_SYMBOLS = 32, 20_000

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 from stratlib.kernels.string_sweep import sweep
 
 _STRIP_NUMBERS = 3072  # the 24 kB of a strip's symbols and P stay in the fastest cache

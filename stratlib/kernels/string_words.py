@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.inputs import as_texts
+from stratlib._support.inputs import as_texts
+from stratlib._support.types import Examples
 from stratlib.kernels.vector import LinearKernel
-from stratlib.types import Examples
 
 
 class WeightedWords(TransformerMixin, BaseEstimator):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from stratlib.inputs import check_number
+from stratlib._support.inputs import check_number
+from stratlib._support.types import Features
 from stratlib.kernels.forest import Forest
 from stratlib.kernels.tree import TreeKernel
 from stratlib.kernels.tree_loops import Sums, add_row, children_of, inner_loop, outer_loop, row_of
-from stratlib.types import Features
 
 
 class SubsetTreeKernel(TreeKernel):

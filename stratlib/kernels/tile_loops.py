@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 
 
 @compiled()

@@ -6,15 +6,15 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled, uninterrupted
-from stratlib.inputs import as_objects
+from stratlib._support.compiled import compiled, uninterrupted
+from stratlib._support.inputs import as_objects
+from stratlib._support.types import Examples
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.forest import Forest, Nodes, plant
 from stratlib.kernels.hashing import hash_texts
 from stratlib.kernels.prepared import Prepared, Rows
 from stratlib.kernels.tree_loops import Sums, empty_sums
 from stratlib.tree import Tree
-from stratlib.types import Examples
 
 MAX_NODES = 30_000  # about 10,000 words; the work for a pair can grow with the square of this
 _BLOCK_NODES, _BLOCK_TREES = 14_000, 1024

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 from stratlib.kernels.forest import Forest, matching_groups
 
 # These keep no reference counts, which threads would contend for at every slice of a shared array.

@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from stratlib.inputs import check_number
+from stratlib._support.inputs import check_number
+from stratlib._support.types import Examples, Features, Matrix
 from stratlib.kernels.base import Kernel
 from stratlib.kernels.prepared import Block, Rows
 from stratlib.kernels.vector_loops import (
@@ -20,7 +21,6 @@ from stratlib.kernels.vector_loops import (
     sparse_products,
     squared_norms,
 )
-from stratlib.types import Examples, Features, Matrix
 
 
 class _Vectors(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 
 _DENSE_SHARE = 8  # a feature that one example in so many has is added as a whole row
 

@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.inputs import as_examples, check_choice, check_number, check_width
+from stratlib._support.inputs import as_examples, check_choice, check_number, check_width
+from stratlib._support.score_matrix import decisions, winners
+from stratlib._support.types import ClassWeight, Examples, Indexable
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
-from stratlib.scores import decisions, winners
-from stratlib.types import ClassWeight, Examples, Indexable
 
 
 class OnExamples(BaseEstimator):

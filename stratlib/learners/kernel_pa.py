@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from stratlib.compiled import compiled
-from stratlib.inputs import check_number
+from stratlib._support.compiled import compiled
+from stratlib._support.inputs import check_number
+from stratlib._support.parallel import progress
+from stratlib._support.types import ClassWeight, Indexable, Seed
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.reuse import remember
 from stratlib.learners.base import KernelMachine, texts_of
 from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
-from stratlib.parallel import progress
-from stratlib.types import ClassWeight, Indexable, Seed
 
 _BATCH = 512  # examples whose kernel values are computed together
 

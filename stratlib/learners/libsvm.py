@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
 
 MAX_STEPS = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
 

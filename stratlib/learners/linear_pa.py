@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from stratlib.compiled import compiled
+from stratlib._support.compiled import compiled
+from stratlib._support.types import ClassWeight, Features, Indexable, Seed
 from stratlib.kernels.features import apply_features, fit_features, for_stream, grow_features
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
-from stratlib.types import ClassWeight, Features, Indexable, Seed
 
 
 class LinearPA(PassiveAggressive):

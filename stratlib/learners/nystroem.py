@@ -8,11 +8,11 @@ from scipy.linalg import eigh
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils import check_random_state
 
-from stratlib.inputs import as_examples, check_number, check_width
+from stratlib._support.inputs import as_examples, check_number, check_width
+from stratlib._support.types import Examples, Labels, Seed
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.learners.base import OnExamples
-from stratlib.types import Examples, Labels, Seed
 
 
 class NystroemFeatures(TransformerMixin, OnExamples):

@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from stratlib.compiled import compiled
-from stratlib.inputs import (
+from stratlib._support.compiled import compiled
+from stratlib._support.inputs import (
     as_examples,
     as_labels,
     as_weights,
@@ -23,10 +23,10 @@ from stratlib.inputs import (
     stream_classes,
     take,
 )
+from stratlib._support.memory import one_call
+from stratlib._support.score_matrix import decisions, true_signs
+from stratlib._support.types import Examples, Indexable, Labels, Seed
 from stratlib.learners.base import Learner
-from stratlib.memory import one_call
-from stratlib.scores import decisions, true_signs
-from stratlib.types import Examples, Indexable, Labels, Seed
 
 
 @compiled()

@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from sklearn.svm import LinearSVC
 
-from stratlib.cascade.folds import deal_folds
-from stratlib.inputs import take
-from stratlib.types import Indexable, Labels
+from stratlib._support.inputs import take
+from stratlib._support.related import deal_folds
+from stratlib._support.types import Indexable, Labels
 
 
 class LinearRareSVC(LinearSVC):

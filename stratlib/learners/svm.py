@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from stratlib.inputs import (
+from stratlib._support.inputs import (
     as_examples,
     as_labels,
     as_weights,
@@ -17,15 +17,15 @@ from stratlib.inputs import (
     classes_of,
     take,
 )
+from stratlib._support.parallel import progress, run_jobs
+from stratlib._support.score_matrix import true_signs
+from stratlib._support.types import ClassWeight, Examples, Indexable, Labels
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.reuse import remember
 from stratlib.learners.base import KernelMachine, Learner, OnExamples, texts_of
 from stratlib.learners.libsvm import Solution, regress, round_for_libsvm, separate
 from stratlib.learners.working_set import APPROXIMATIONS, WorkingSet
-from stratlib.parallel import progress, run_jobs
-from stratlib.scores import true_signs
-from stratlib.types import ClassWeight, Examples, Indexable, Labels
 
 
 class _SupportVectorMachine(KernelMachine, OnExamples):

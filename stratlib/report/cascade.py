@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from stratlib.report.export import plot_text
-from stratlib.report.statistics import proportion_interval
+from stratlib.scores.intervals import proportion_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stratlib.files import content_key
+from stratlib._support.files import content_key
 
 if TYPE_CHECKING:
     from pandas.io.formats.style import Styler

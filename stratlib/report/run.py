@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stratlib.files import atomic
+from stratlib._support.files import atomic
 from stratlib.report.export import Digits, plot_text, to_csv, to_latex
 from stratlib.report.notebook import say, show
 

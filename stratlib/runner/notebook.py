@@ -18,7 +18,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from tqdm import tqdm
 
-from stratlib.drawing import as_images
+from stratlib._support.drawing import as_images
 from stratlib.runner import MissingData, NotebookError
 
 type Parameters = dict[str, object]

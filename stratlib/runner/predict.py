@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from stratlib._support.parallel import progress
 from stratlib.datasets.examples import iter_with_cells
 from stratlib.kernels import PairKernel
-from stratlib.parallel import progress
 from stratlib.report.export import to_csv
 from stratlib.storage import load
 from stratlib.study.parts import parts_of

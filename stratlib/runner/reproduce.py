@@ -9,7 +9,7 @@ from pathlib import Path
 import nbformat
 from tqdm import tqdm
 
-from stratlib.files import content_key
+from stratlib._support.files import content_key
 from stratlib.report.run import HOME, records, results_folder
 from stratlib.runner import MissingData, NotebookError
 from stratlib.runner.notebook import Notebook, Parameters, check_names, unknown

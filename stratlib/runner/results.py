@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from stratlib.files import atomic, cache_folder
+from stratlib._support.files import atomic, cache_folder
 
 
 @contextmanager

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from stratlib import __version__
-from stratlib.files import atomic
+from stratlib._support.files import atomic
+from stratlib._support.types import Classifier
 from stratlib.storage.reading import Reader
 from stratlib.storage.writing import Writer
-from stratlib.types import Classifier
 
 FORMAT = 2
 

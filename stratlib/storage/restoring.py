@@ -13,9 +13,9 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
+from stratlib._support.score_matrix import score_columns
 from stratlib.learners import LinearPA
 from stratlib.learners.base import KernelMachine
-from stratlib.scores import score_columns
 
 
 def restore(part: Any) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from stratlib._support.files import content_key
 from stratlib.cascade import Pretrained, StratifiedClassifier
 from stratlib.cascade.level import named_levels
-from stratlib.files import content_key
 from stratlib.kernels.prepared import Prepared
 from stratlib.storage.listed import FIXED_PARAMETERS, fields_of, listed_classes, parameters_of
 from stratlib.tree import Tree

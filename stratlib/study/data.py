@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stratlib.cascade.folds import Folds, deal_folds
-from stratlib.identity import merged
+from stratlib._support.related import Folds, deal_folds, merged
 from stratlib.study.groups import near_duplicates
 from stratlib.study.tasks import Task, task_of
 

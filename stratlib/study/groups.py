@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from stratlib.identity import components
+from stratlib._support.related import components
 from stratlib.text import BagOfWords, tokenize
 
 ALIKE = 0.8  # the share of two texts' words and bigrams that near-duplicates have in common

@@ -14,8 +14,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
+from stratlib._support.inputs import check_choice
 from stratlib.datasets import load_lexicon, load_word_space
-from stratlib.inputs import check_choice
 from stratlib.learners import KernelSVC, LinearRareSVC
 from stratlib.study.data import Part
 from stratlib.study.tasks import CHARACTERS_PARSED, Lexicons, MentionTask, PairTask, Space, Task

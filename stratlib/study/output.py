@@ -12,7 +12,7 @@ import pandas as pd
 from filelock import FileLock
 from jinja2 import Environment, StrictUndefined
 
-from stratlib.files import cache_folder
+from stratlib._support.files import cache_folder
 from stratlib.report.run import Run, results_folder
 from stratlib.storage import save
 from stratlib.study.figures import choices, plot_choice, plot_scores

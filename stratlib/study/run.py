@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.svm import LinearSVC
 
+from stratlib._support.inputs import check_choice
+from stratlib._support.memory import one_call
+from stratlib._support.parallel import progress
 from stratlib.cascade import StratifiedClassifier
 from stratlib.cascade.level import Level, named_levels
 from stratlib.cascade.parameters import check_tolerance
 from stratlib.datasets import read_vectors
-from stratlib.inputs import check_choice
-from stratlib.memory import one_call
-from stratlib.parallel import progress
 from stratlib.study.advice import Advice, advise
 from stratlib.study.data import Part, split
 from stratlib.study.levels import ENCODER_BASELINE, TFIDF_BASELINE, Builder, Encoders

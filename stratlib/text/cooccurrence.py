@@ -6,8 +6,8 @@ from operator import matmul
 import numpy as np
 from scipy import linalg, sparse
 
-from stratlib.compiled import compiled
-from stratlib.parallel import progress, run_jobs
+from stratlib._support.compiled import compiled
+from stratlib._support.parallel import progress, run_jobs
 
 
 def count_contexts(

@@ -5,8 +5,8 @@ from numbers import Integral
 
 import numpy as np
 
-from stratlib.costs import spend
-from stratlib.inputs import as_texts, check_number
+from stratlib._support.costs import spend
+from stratlib._support.inputs import as_texts, check_number
 from stratlib.text.tokens import TextTransformer, negated, tokenize
 
 

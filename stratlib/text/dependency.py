@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from stratlib.inputs import check_choice
+from stratlib._support.inputs import check_choice
 from stratlib.tree import Tree
 
 if TYPE_CHECKING:

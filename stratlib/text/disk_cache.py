@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 
-from stratlib.files import cache_folder, content_key
+from stratlib._support.files import cache_folder, content_key
 
 
 def can_write(path: Path) -> bool:

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from stratlib.costs import spend
-from stratlib.files import content_key
-from stratlib.inputs import as_texts
-from stratlib.memory import memo
-from stratlib.parallel import run_jobs
+from stratlib._support.costs import spend
+from stratlib._support.files import content_key
+from stratlib._support.inputs import as_texts
+from stratlib._support.memory import memo
+from stratlib._support.parallel import run_jobs
 from stratlib.text.disk_cache import DiskCache
 from stratlib.text.tokens import TextTransformer
 

@@ -7,11 +7,11 @@ from numbers import Integral
 
 import numpy as np
 
-from stratlib.costs import spend
-from stratlib.inputs import as_texts, check_number
+from stratlib._support.costs import spend
+from stratlib._support.inputs import as_texts, check_number
+from stratlib._support.types import Texts
 from stratlib.text.inflection import base_forms
 from stratlib.text.tokens import TextTransformer
-from stratlib.types import Texts
 
 
 class Hypernyms(TextTransformer):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from stratlib.inputs import check_choice
+from stratlib._support.inputs import check_choice
 from stratlib.text.dependency import Parse, Word, build_tree
 from stratlib.text.mentions import MarkedTexts, Mentions, as_mentions
 from stratlib.text.tokens import tokenize

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import FeatureUnion, make_pipeline
 
-from stratlib.costs import spend
-from stratlib.inputs import as_objects, check_choice
+from stratlib._support.costs import spend
+from stratlib._support.inputs import as_objects, check_choice
 from stratlib.text.bags import BagOfWords
 from stratlib.text.tokens import TextTransformer
 from stratlib.text.vectors import AdditiveVectors

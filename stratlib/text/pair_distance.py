@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.pairs import Pairs, as_text_pairs
+from stratlib._support.pair_inputs import Pairs, as_text_pairs
 from stratlib.text.tokens import TextTransformer
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import distance_transform_cdt
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from stratlib.costs import spend
-from stratlib.pairs import Pairs, as_text_pairs
+from stratlib._support.costs import spend
+from stratlib._support.pair_inputs import Pairs, as_text_pairs
 from stratlib.text.pairs import stem, words_of
 from stratlib.text.tokens import TextTransformer
 

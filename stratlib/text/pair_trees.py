@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stratlib.inputs import check_choice
-from stratlib.pairs import Pairs, as_text_pairs
+from stratlib._support.inputs import check_choice
+from stratlib._support.pair_inputs import Pairs, as_text_pairs
 from stratlib.text.dependency import Parse, Word, build_tree
 from stratlib.text.trees import DependencyTrees
 

@@ -10,9 +10,9 @@ from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.costs import spend
-from stratlib.inputs import check_choice
-from stratlib.pairs import Pairs, as_text_pairs
+from stratlib._support.costs import spend
+from stratlib._support.inputs import check_choice
+from stratlib._support.pair_inputs import Pairs, as_text_pairs
 from stratlib.text.bags import BagOfWords
 from stratlib.text.tokens import TextTransformer, tokenize
 

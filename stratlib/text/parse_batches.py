@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from threading import Lock
 
-from stratlib.parallel import run_jobs
+from stratlib._support.parallel import run_jobs
 from stratlib.text.dependency import Parse
 from stratlib.text.parsers import Parser, Text, characters
 from stratlib.text.spacy_parser import SpacyParser

@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from stratlib.parallel import single_threaded_blas
+from stratlib._support.parallel import single_threaded_blas
 from stratlib.text.dependency import Parse, parse_from_spacy
 from stratlib.text.parsers import Text, fingerprint
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib.costs import spend
-from stratlib.inputs import as_texts, check_choice, check_number
+from stratlib._support.costs import spend
+from stratlib._support.inputs import as_texts, check_choice, check_number
 from stratlib.text.tokens import TextTransformer, tokenize, word_runs
 
 _WORK_PER_CHARACTER = {"words": 0.1, "characters": 0.12}  # for each length of n-gram

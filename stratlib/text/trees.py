@@ -7,10 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from stratlib.costs import spend
-from stratlib.inputs import as_objects, check_choice
-from stratlib.memory import memo
-from stratlib.plain_text import check_plain_columns, check_plain_texts
+from stratlib._support.costs import spend
+from stratlib._support.inputs import (
+    as_objects,
+    check_choice,
+    check_plain_columns,
+    check_plain_texts,
+)
+from stratlib._support.memory import memo
+from stratlib._support.types import Examples
 from stratlib.text.dependency import LAYOUTS, Parse, build_tree, parse_from_spacy, parse_from_stanza
 from stratlib.text.disk_cache import DiskCache
 from stratlib.text.parse_batches import parse_in_batches
@@ -19,7 +24,6 @@ from stratlib.text.spacy_parser import SpacyParser
 from stratlib.text.stanza_parser import StanzaConstituencyParser, StanzaParser
 from stratlib.text.tokens import TextTransformer
 from stratlib.tree import Tree
-from stratlib.types import Examples
 
 MAX_CHARACTERS = 100_000
 _STORED = DiskCache("parses")

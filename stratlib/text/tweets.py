@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stratlib.costs import spend
-from stratlib.inputs import as_texts
+from stratlib._support.costs import spend
+from stratlib._support.inputs import as_texts
 from stratlib.text.tokens import TextTransformer, negated, tokenize
 
 # No letter or digit may follow, which spares "3:30" and "note:Do"; the group names the mood.

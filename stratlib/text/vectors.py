@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from stratlib.costs import spend
-from stratlib.inputs import as_texts
+from stratlib._support.costs import spend
+from stratlib._support.inputs import as_texts
+from stratlib._support.types import Texts
 from stratlib.text.inflection import base_forms
 from stratlib.text.tokens import TextTransformer, tokenize
-from stratlib.types import Texts
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors

@@ -11,8 +11,8 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from stratlib.inputs import check_number
-from stratlib.parallel import progress
+from stratlib._support.inputs import check_number
+from stratlib._support.parallel import progress
 from stratlib.text.tokens import tokenize
 
 if TYPE_CHECKING:

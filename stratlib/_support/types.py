@@ -17,7 +17,7 @@ type Examples = Iterable | Matrix | pd.DataFrame
 """Texts, trees, vectors or the rows of a DataFrame, in any container."""
 
 type Indexable = Matrix | pd.DataFrame
-"""Examples after `stratlib.inputs.as_examples`, which can be taken by position."""
+"""Examples after `stratlib._support.inputs.as_examples`, which can be taken by position."""
 
 type Labels = Iterable
 """One value for each example: a label, a target, a weight or a group."""

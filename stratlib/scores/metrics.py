@@ -1,9 +1,14 @@
-"""The official score of SemEval-2010 Task 8, for relations that have a direction."""
+"""The scores that scikit-learn lacks: of relations that have a direction, and of rankings."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from stratlib._support.types import Labels
+
 _NO_RELATION = ("other", "no_relation", "none", "na")
+_RIGHT = ("1", "1.0", "true", "yes", "relevant")
+RANKINGS = ("map", "mrr")
 
 
 class RelationF1:
@@ -75,3 +80,45 @@ def relation_f1(y: ArrayLike, predicted: ArrayLike, other: str | None = None) ->
         raise ValueError(f"true labels of shape {y.shape}, but predictions of {predicted.shape}")
     classes, numbers = np.unique(np.append(y, predicted), return_inverse=True)
     return RelationF1(classes, other)(numbers[: len(y)], numbers[len(y) :])
+
+
+def ranking_score(name: str, y: Labels, scores: Labels, groups: Labels) -> float:
+    """One of `RANKINGS`, as `stratlib.ranking` defines them."""
+    group, rank, found = _right_candidates(y, scores, groups)
+    if name == "mrr":
+        return float(np.mean(1 / rank[found == 1]))
+    return float(np.mean(np.bincount(group, found / rank) / np.bincount(group)))
+
+
+def right_label(y: Labels) -> object:
+    """The label of the right candidates. It must sort last, as a higher score favours that one."""
+    classes = np.unique(np.asarray(y)).tolist()
+    if len(classes) not in (1, 2) or str(classes[-1]).lower() not in _RIGHT:
+        raise ValueError(
+            f"a ranking needs right and wrong candidates, labelled 1 and 0; got {classes[:5]}"
+        )
+    return classes[-1]
+
+
+def _right_candidates(
+    y: Labels, scores: Labels, groups: Labels
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each right candidate: its group, its rank there, and its rank among the right ones."""
+    labels, values = np.asarray(y), np.asarray(scores, float)
+    group = pd.factorize(np.asarray(groups))[0]
+    if not labels.shape == values.shape == group.shape:
+        raise ValueError(
+            f"y, scores and groups differ: {labels.shape}, {values.shape}, {group.shape}"
+        )
+    if np.isnan(values).any() or (group < 0).any():
+        raise ValueError("a score or a group is missing (None or NaN)")
+    right = labels == right_label(labels)
+    order = np.lexsort((right, -values, group))
+    group, right = group[order], right[order]
+    rank, group = _places(group)[right], group[right]
+    return np.unique(group, return_inverse=True)[1], rank, _places(group)
+
+
+def _places(sorted_groups: np.ndarray) -> np.ndarray:
+    """The place of each element within its group, from 1."""
+    return np.arange(len(sorted_groups)) - np.searchsorted(sorted_groups, sorted_groups) + 1

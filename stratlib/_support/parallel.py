@@ -19,7 +19,7 @@ from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from stratlib.processes import with_workers
+from stratlib._support.processes import with_workers
 
 _ATTEMPTS = 5
 _JOBS_FOR_A_PROCESS = 8  # fewer would be done before it had started

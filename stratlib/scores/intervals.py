@@ -14,6 +14,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from stratlib._support.related import deal_folds
+
 type Metric = Callable[[np.ndarray, np.ndarray], float]
 # From how often each unit was drawn, as resamples by units, to values with a row for each resample.
 type Statistic = Callable[[np.ndarray], np.ndarray]
@@ -131,6 +133,36 @@ def bootstrap_interval(
     truth, runs = _aligned(truth, predicted)
     score = weighted_scores(truth, runs, metric)
     return bootstrap(lambda drawn: score(drawn).mean(1), len(truth), confidence, resamples, seed)
+
+
+class Jackknife:
+    """Standard errors of scores on rows that are not independent, from leaving out each block.
+
+    Rows of one of the `units` share a block, and the labels `y` are spread evenly over the blocks.
+    `independent` is how many unrelated rows they are all worth; by default it follows from the
+    units' sizes.
+    """
+
+    def __init__(
+        self, y: np.ndarray, units: np.ndarray, independent: float | None = None, blocks: int = 40
+    ) -> None:
+        block = deal_folds(y, units, blocks, 0)
+        left_out = np.unique(block) if block.any() else []
+        self.samples = [np.flatnonzero(block != number) for number in (-1, *left_out)]
+        self.freedom = len(left_out) - 1
+        sizes = np.unique(units, return_counts=True)[1]
+        # Seeing no disagreement in n independent examples leaves room for a rate of 3 / n.
+        self.least_error = 1.5 / (independent or sizes.sum() ** 2 / (sizes**2).sum())
+
+    def scores(self, score_of: Callable[[np.ndarray], float]) -> np.ndarray:
+        """`score_of(rows)` for all the rows, then without each block in turn."""
+        return np.array([score_of(rows) for rows in self.samples])
+
+    def estimate(self, scores: np.ndarray) -> tuple[float, float]:
+        """The value and standard error from `scores`, or from the difference of two such."""
+        whole, *parts = scores
+        error = np.std(parts) * np.sqrt(self.freedom) if parts else 0.0
+        return float(whole), float(np.hypot(error, self.least_error))
 
 
 def paired_test(

@@ -1,51 +1,39 @@
-"""Telling which examples are the same, whatever kind of object they are."""
-
-import ast
-import pickle
-from collections.abc import Iterable
-from hashlib import blake2b
+"""Which examples are related, and so must never lie on both sides of a fold or a test split."""
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from sklearn.utils import check_random_state
 
-from stratlib.tree import Tree
-from stratlib.types import Indexable, Matrix
+from stratlib._support.identity import fingerprints
+from stratlib._support.types import Indexable, Labels, Matrix, Seed
 
-
-def fingerprints(X: Indexable) -> list[bytes]:
-    """A digest of each example's content."""
-    rows: Iterable = X
-    if isinstance(X, pd.DataFrame):
-        rows = X.itertuples(index=False, name=None)
-    elif sparse.issparse(X):
-        matrix = sparse.csr_array(X).sorted_indices()
-        cuts = matrix.indptr[1:-1]
-        rows = np.split(np.column_stack([matrix.indices, matrix.data]), cuts)[: X.shape[0]]
-    return [_digest(row) for row in rows]
+type Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
-def _digest(value: object) -> bytes:
-    if isinstance(value, str):
-        content = b"text" + value.encode(errors="surrogatepass")
-    elif isinstance(value, Tree):
-        content = b"tree" + repr((value.labels, value.arities)).encode(errors="surrogatepass")
-    elif isinstance(value, np.ndarray) and value.dtype != object:
-        content = value.dtype.str.encode() + value.tobytes()
-    elif isinstance(value, tuple | list | np.ndarray):
-        # An NLTK tree is a list with a label.
-        label = value.label() if hasattr(value, "label") else ""
-        content = b"".join(map(_digest, [label, *value]))
-    elif isinstance(value, dict):
-        content = b"dict" + b"".join(sorted(map(_digest, value.items())))
-    elif isinstance(value, ast.AST):
-        content = b"code" + _digest(ast.dump(value))
-    elif hasattr(value, "text"):  # a parser's document, whose pickle would hold its model
-        content = b"document" + _digest(value.text)
-    else:
-        content = pickle.dumps(value)
-    return blake2b(content, digest_size=16).digest()
+def related(X: Indexable, groups: Labels | None = None) -> np.ndarray:
+    """A number from 0 for each example, shared by repeats and by the members of a group."""
+    copies = repeats(X)
+    return copies if groups is None else merged(copies, np.asarray(groups))
+
+
+def deal_folds(y: Labels, groups: Labels | None, count: int, random_state: Seed) -> np.ndarray:
+    """A fold's number for each example. Groups stay whole, and classes are spread evenly.
+
+    Unlike scikit-learn's stratified splitters, it takes classes smaller than `count`.
+
+    Examples
+    --------
+    >>> deal_folds(["a", "a", "a", "b", "b"], [7, 7, 8, 9, 10], 2, 0).tolist()[:3]
+    [0, 0, 1]
+    """
+    labels = np.unique(np.asarray(y), return_inverse=True)[1]
+    group = np.arange(len(labels)) if groups is None else pd.factorize(np.asarray(groups))[0]
+    _, first_rows, sizes = np.unique(group, return_index=True, return_counts=True)
+    chance = check_random_state(random_state).permutation(len(sizes))
+    dealing_order = np.lexsort((chance, -sizes, labels[first_rows]))
+    return (np.argsort(dealing_order) % count)[group]
 
 
 def repeats(X: Indexable) -> np.ndarray:

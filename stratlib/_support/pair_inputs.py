@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from stratlib.inputs import as_examples
+from stratlib._support.inputs import as_examples
 
 type Pairs = pd.DataFrame | np.ndarray | Iterable[tuple]
 type Members = pd.DataFrame | np.ndarray

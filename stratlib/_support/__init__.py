@@ -1,0 +1,1 @@
+"""What every part needs: input checks, caches, threads and processes, and atomic files."""
