@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from stratlib._support.compiled import uninterrupted
 from stratlib._support.costs import spend
 from stratlib._support.inputs import check_number
-from stratlib._support.memory import between_fits, one_call
+from stratlib._support.memory import one_call
 from stratlib._support.parallel import run_jobs, single_threaded_blas
 from stratlib._support.types import Examples, Features, Labels
 from stratlib.kernels.features import (
@@ -165,21 +165,16 @@ class Kernel(BaseEstimator):
         Without B, the pieces are those on and above the diagonal. `use` runs in the thread that
         made the piece, while that is still in its cache.
         """
-        kernel, sides = self, [A] if B is None else [A, B]
-        if between_fits():
-            from stratlib.kernels.reuse import recall
-
-            kernel, sides = recall(self, sides)
-        left = right = kernel._blocks(sides[0])
+        left = right = self._blocks(A)
         if B is None:
             pairs = list(combinations_with_replacement(range(len(left)), 2))
             count = len(A) * (len(A) + 1) // 2
         else:
-            right = kernel._blocks(sides[1])
+            right = self._blocks(B)
             pairs, count = list(product(range(len(left)), range(len(right)))), len(A) * len(B)
-        work = sum(kernel._work(left[i], right[j]) for i, j in pairs)
-        spend(kernel_values=count, kernel_evaluations=count if kernel._computes else 0, work=work)
-        shared, rows, columns = (kernel, left, right), _spans(left), _spans(right)
+        work = sum(self._work(left[i], right[j]) for i, j in pairs)
+        spend(kernel_values=count, kernel_evaluations=count if self._computes else 0, work=work)
+        shared, rows, columns = (self, left, right), _spans(left), _spans(right)
 
         def finish(pair: tuple[int, int], values: np.ndarray) -> T:
             return use(rows[pair[0]], columns[pair[1]], values)
