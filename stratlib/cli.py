@@ -31,19 +31,18 @@ _EXAMPLES = click.Path(exists=True, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _PARSER = click.Choice(["spacy", "stanza"])
 _quick = click.option("--quick", is_flag=True, help="Use a sample of the data.")
-_parameters = click.option(
-    "-p", "pairs", type=(str, str), multiple=True, metavar="NAME VALUE", help="Set a parameter."
-)
 
 
 @main.command()
 @click.argument("names", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Run the further studies too.")
+@click.option("--all", "everything", is_flag=True, help="Run every notebook but tuning.")
 @_quick
 @click.option("--parser", type=_PARSER, help="The dependency parser.  [default: spacy]")
 @click.option("--out", type=_FOLDER, help="[default: the checkout, or else ./results]")
 @click.option("--jobs", type=click.IntRange(1), help="Notebooks at a time.  [default: 2]")
-@_parameters
+@click.option(
+    "-p", "pairs", type=(str, str), multiple=True, metavar="NAME VALUE", help="Set a parameter."
+)
 def reproduce(
     names: tuple[str, ...],
     everything: bool,
@@ -53,7 +52,7 @@ def reproduce(
     jobs: int | None,
     pairs: tuple[tuple[str, str], ...],
 ) -> None:
-    """Run the paper's notebooks, or those NAMES, such as 05-questions."""
+    """Run notebooks 01 to 07, or those NAMES, such as questions, 05 or relations."""
     from stratlib.runner import reproduce as runner
 
     parameters = dict(pairs) | ({"quick": "True"} if quick else {})
@@ -121,20 +120,10 @@ def _file_options[F: Callable](command: F) -> F:
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
 @_quick
-@_parameters
-@click.pass_context
-def study(
-    context: click.Context, out: Path, pairs: tuple[tuple[str, str], ...], **options: Any
-) -> None:
+def study(out: Path, **options: Any) -> None:
     """Choose, measure and save a model for a labelled FILE. Leaves a report too."""
     from stratlib.runner.study import run_study
 
-    settable = {option.name: option for option in context.command.params if option.name in options}
-    for name, value in pairs:
-        if name not in settable:
-            raise click.UsageError(f"There is no parameter {name!r}: see the options in --help.")
-        option = settable[name]
-        options[name] = option.type_cast_value(context, [value] if option.multiple else value)
     run_study({name: value for name, value in options.items() if value not in (None, ())}, out)
 
 

@@ -110,15 +110,39 @@ def test_mistakes_are_named_before_anything_runs(checkout, arguments, message):
     assert result.exit_code == 1 and message in result.stderr and not result.stdout
 
 
-def test_tuning_runs_only_by_name(tmp_path):
-    for name in ["00-tuning", "01-tour", "07-online", "08-more"]:
+@pytest.mark.parametrize(
+    ("names", "everything", "expected"),
+    [
+        ((), False, "01-tour 07-online"),
+        ((), True, "01-tour 07-online 08-paper-choices string-kernels"),
+        (("tuning", "08"), False, "08-paper-choices tuning"),
+        (
+            ("extras/string-kernels.ipynb", "paper-choices"),
+            False,
+            "08-paper-choices string-kernels",
+        ),
+    ],
+)
+def test_notebooks_are_chosen_with_or_without_a_number(tmp_path, names, everything, expected):
+    (tmp_path / "extras").mkdir()
+    for name in "01-tour 07-online 08-paper-choices extras/tuning extras/string-kernels".split():
         (tmp_path / f"{name}.ipynb").touch()
-    for names, everything, expected in [((), 0, "17"), ((), 1, "178"), (("tuning", "08"), 0, "08")]:
-        assert "".join(p.name[1] for p in runner.choose(tmp_path, names, everything)) == expected
+    assert [path.stem for path in runner.choose(tmp_path, names, everything)] == expected.split()
+    with pytest.raises(runner.NotebookError, match="Did you mean string-kernels"):
+        runner.choose(tmp_path, ("10-string-kernels",), False)
+
+
+def test_an_extra_is_executed_in_its_own_place(checkout):
+    (checkout / "notebooks/extras").mkdir()
+    for name, moved in [("01-a.ipynb", "more.ipynb"), ("beside.py", "beside.py")]:
+        (checkout / "notebooks" / name).rename(checkout / "notebooks/extras" / moved)
+    assert reproduce("more").exit_code == 0
+    assert "42 results True" in (checkout / "notebooks/extras/more.ipynb").read_text()
+    assert not list(checkout.glob("notebooks/*.ipynb"))
 
 
 @pytest.mark.parametrize(
-    "path", sorted(runner.HOME.glob("notebooks/*.ipynb")), ids=lambda p: p.stem
+    "path", sorted(runner.HOME.glob("notebooks/**/[!.]*.ipynb")), ids=lambda p: p.stem
 )
 def test_committed_notebooks_are_executed_and_tidy(path):
     defaults = Notebook(path).defaults

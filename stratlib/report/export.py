@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # The most decimals of any column; or, by column, a number of decimals or a format like "{:.0%}".
 type Digits = int | Mapping[Hashable, int | str]
 
-_FORMULA = re.compile(r"(?![+-]\d+\.?\d*\Z)\s*[=+\-@]")
+_FORMULA = re.compile(r"(?![+-][\d.,]+([eE][+-]?\d+)?%?\Z)\s*[=+\-@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]+")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -56,6 +56,11 @@ def markdown_text(text: object) -> str:
     line = re.sub(r"[\\`*_\[\]<>&#|~$]", lambda found: f"&#{ord(found[0])};", line)
     # MathJax reads the finished page, where it pairs dollars unless an element parts them.
     return line.replace("&#36;", "<span>&#36;</span>")
+
+
+def plain_text(markdown: str) -> str:
+    """A caption on one line, without its marks of emphasis and code."""
+    return html.unescape(" ".join(re.sub(r"[*`]|</?span>", "", markdown).split()))
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:

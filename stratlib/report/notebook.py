@@ -5,7 +5,7 @@ import pandas as pd
 from stratlib.report.export import Digits, to_html
 
 
-def as_flag(value: bool | str) -> bool:
+def as_flag(value: object) -> bool:
     """A parameter that is on or off, as a bool.
 
     papermill passes ``-p quick false`` as the string ``"false"``, which Python takes as true.

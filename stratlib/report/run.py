@@ -3,6 +3,7 @@
 import gzip
 import json
 import platform
+import sys
 from contextlib import suppress
 from importlib import metadata
 from io import BytesIO
@@ -12,8 +13,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stratlib._support.files import atomic
-from stratlib.report.export import Digits, plot_text, to_csv, to_latex
-from stratlib.report.notebook import say, show
+from stratlib.report.export import Digits, plain_text, plot_text, to_csv, to_latex
+from stratlib.report.notebook import as_flag, say, show
+from stratlib.report.results import results_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +24,10 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # The folder that holds notebooks/ and data/: inside the package in a wheel, else the checkout.
 HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
+_TRIAL = (
+    "> **This run is only a trial.** With `quick = True` it uses a small sample, so its numbers "
+    "and curves are rough, and may contradict the text. Set `quick = False` for the real results."
+)
 _UNDATED: dict[str, dict] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 _LIBRARIES = (
     *("stratlib", "numpy", "scipy", "scikit-learn", "pandas", "numba", "matplotlib", "gensim"),
@@ -40,18 +46,6 @@ def data_file(name: str) -> Path:
     return HOME / "data" / name
 
 
-def records(out: Path) -> list[dict]:
-    """The record of each run that has written to `out`."""
-    return [json.loads(path.read_bytes()) for path in sorted(out.glob("figures/**/*.run.json"))]
-
-
-def results_folder(out: Path, quick: bool) -> Path:
-    """`out`, or `out/quick` where a quick run would overwrite the results of a full one."""
-    while quick and any(not record["settings"].get("quick") for record in records(out)):
-        out = out / "quick"
-    return out
-
-
 class Run:
     """Applies the plot style, and writes a notebook's results under `out/figures`.
 
@@ -66,6 +60,7 @@ class Run:
         printed in every figure and table.
     **settings
         Such as `quick` and `seed`. They go into the record with the libraries' versions.
+        In a notebook, `quick` shows a notice that the run is only a trial.
 
     Examples
     --------
@@ -80,7 +75,12 @@ class Run:
 
         matplotlib.style.use(Path(__file__).with_name("stratlib.mplstyle"))
         self.name, self.stand_in, self.settings = name, stand_in, settings
-        self.out = results_folder(Path(out), bool(settings.get("quick")))
+        quick = as_flag(settings.get("quick") or False)
+        self.out = results_folder(Path(out), quick)
+        if "quick" in settings:
+            settings["quick"] = quick
+        if quick and "ipykernel" in sys.modules:
+            say(_TRIAL)
         self._note = stand_in and f"Stand-in data: {stand_in}"
         self._captions: dict[str, str] = {}
         self._versions = {"python": platform.python_version()}
@@ -110,7 +110,7 @@ class Run:
         self.save_figure(figure, name, data)
         figure.savefig(image := BytesIO(), format="png", dpi=140)
         pyplot.close(figure)
-        display(Image(image.getvalue(), alt=name))
+        display(Image(image.getvalue(), alt=plain_text(caption) or name))
         if caption:
             say(caption)
             self._record_caption(name, caption)

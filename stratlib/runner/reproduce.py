@@ -10,28 +10,29 @@ import nbformat
 from tqdm import tqdm
 
 from stratlib._support.files import content_key
-from stratlib.report.run import HOME, records, results_folder
+from stratlib.report.results import check_writable, publish, records, staging
+from stratlib.report.run import HOME
 from stratlib.runner import MissingData, NotebookError
 from stratlib.runner.notebook import Notebook, Parameters, check_names, unknown
-from stratlib.runner.results import check_writable, publish, publishing, staging
 
-PAPER = range(1, 8)  # notebook 0 tunes, and runs only when named
+PAPER = "0[1-7]-*"
 
 
 def choose(folder: Path, names: tuple[str, ...], everything: bool) -> list[Path]:
     """The named notebooks (`05-questions`, `05`, `questions` or a path), or else the paper's."""
-    paths = sorted(folder.glob("[0-9][0-9]-*.ipynb"))
-    chosen = [p for p in paths if (_number(p) > 0 if everything else _number(p) in PAPER)]
-    if names and not everything:
-        chosen = []
+    paths = [*sorted(folder.glob("[0-9][0-9]-*.ipynb")), *sorted(folder.glob("extras/*.ipynb"))]
+    if everything:
+        chosen = [path for path in paths if path.stem != "tuning"]  # it rewrites the settings
+    else:
+        chosen = [path for path in paths if path.match(PAPER) and not names]
     for name in names:
-        matches = [p for p in paths if Path(name).stem in (p.stem, *p.stem.split("-", 1))]
+        matches = [path for path in paths if Path(name).stem in _names(path)]
         if not matches:
             raise unknown("notebook", name, [path.stem for path in paths])
         chosen += matches
     if not chosen:
         raise NotebookError(f"There are no notebooks in {folder}.")
-    return sorted(set(chosen))
+    return [path for path in paths if path in chosen]
 
 
 def reproduce(
@@ -58,7 +59,7 @@ def reproduce(
         try:
             folder = _run(notebook, changes[notebook], out)
         except NotebookError as error:
-            optional = skip_unfetched and _number(notebook.path) not in PAPER
+            optional = skip_unfetched and not notebook.path.match(PAPER)
             skipped = optional and isinstance(error, MissingData)
             outcome = "skipped:" if skipped else "failed."
             tqdm.write(f"{notebook.name}: {outcome} {error}", sys.stderr)
@@ -84,16 +85,13 @@ def _run(notebook: Notebook, changes: Parameters, out: Path) -> Path:
     with staging() as stage:
         executed = notebook.execute(changes, stage)
         stand_ins = [record["stand_in"] for record in records(stage) if record["stand_in"]]
-        (stage / "notebooks").mkdir(exist_ok=True)
-        nbformat.write(
-            executed, stage / "notebooks" / f"{'-'.join([notebook.name, *stand_ins])}.ipynb"
-        )
-        with publishing():
-            if (out / "notebooks").resolve() == notebook.path.parent.resolve():
-                out = out / _place_in_checkout(notebook, changes, stand_ins)
-            out = results_folder(out, bool(changes.get("quick")))
-            publish(stage, out)
-    return out
+        extra = notebook.path.parent.name == "extras"
+        folder = Path("notebooks/extras" if extra else "notebooks")
+        (stage / folder).mkdir(parents=True, exist_ok=True)
+        nbformat.write(executed, stage / folder / f"{'-'.join([notebook.name, *stand_ins])}.ipynb")
+        if (out / folder).resolve() == notebook.path.parent.resolve():
+            out = out / _place_in_checkout(notebook, changes, stand_ins)
+        return publish(stage, out, bool(changes.get("quick")))
 
 
 def _place_in_checkout(notebook: Notebook, changes: Parameters, stand_ins: list[str]) -> str:
@@ -111,5 +109,5 @@ def _place_in_checkout(notebook: Notebook, changes: Parameters, stand_ins: list[
     return "variants/before-edit" if edited_meanwhile else ""
 
 
-def _number(path: Path) -> int:
-    return int(path.name[:2])
+def _names(path: Path) -> list[str]:
+    return [path.stem, *path.stem.split("-", 1)] if path.stem[0].isdigit() else [path.stem]

@@ -3,12 +3,47 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from stratlib._support.types import Labels
 
 _NO_RELATION = ("other", "no_relation", "none", "na")
 _RIGHT = ("1", "1.0", "true", "yes", "relevant")
 RANKINGS = ("map", "mrr")
+
+
+def class_f1(
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    size: int,
+    drawn: np.ndarray | None = None,
+    right: np.ndarray | None = None,
+) -> np.ndarray:
+    """The F1 of each of `size` class numbers; NaN for one that is neither true nor predicted.
+
+    `drawn` is how often each example counts, with a row for each resample; the result has those
+    rows. `right` says which answers count as hits, if not all that name the true class.
+    """
+
+    def count(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        if drawn is None:
+            return np.bincount(labels, weights, size)
+        places = np.arange(len(labels)), labels
+        return drawn @ sparse.csr_array((weights, places), (len(labels), size))
+
+    each = np.ones(len(truth))
+    hits = count(truth, each * (truth == predicted if right is None else right))
+    total = count(truth, each) + count(predicted, each)
+    return 2 * hits / np.where(total > 0, total, np.nan)
+
+
+def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean F1 of the classes that occur, on class numbers from 0.
+
+    >>> macro_f1(np.array([0, 1, 2]), np.array([0, 1, 3]))
+    0.5
+    """
+    return float(np.nanmean(class_f1(truth, predicted, max(truth.max(), predicted.max()) + 1)))
 
 
 class RelationF1:
@@ -36,13 +71,9 @@ class RelationF1:
 
     def by_relation(self, truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """The F1 of each of `relations`; NaN for `other`, and for one that is never true."""
-
-        def count(labels: np.ndarray) -> np.ndarray:
-            return np.bincount(self._relation_of[labels], minlength=len(self.relations))
-
-        hits, actual, chosen = count(truth[truth == predicted]), count(truth), count(predicted)
-        f1 = 2 * hits / np.maximum(actual + chosen, 1)
-        return np.where(self._scored & (actual > 0), f1, np.nan)
+        actual, chosen = self._relation_of[truth], self._relation_of[predicted]
+        f1 = class_f1(actual, chosen, len(self.relations), right=truth == predicted)
+        return np.where(self._scored & (np.bincount(actual, minlength=len(f1)) > 0), f1, np.nan)
 
     def __call__(self, truth: np.ndarray, predicted: np.ndarray) -> float:
         f1 = self.by_relation(truth, predicted)
