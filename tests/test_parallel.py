@@ -17,8 +17,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from stratlib import KernelSVC
-from stratlib._support import processes
-from stratlib._support.parallel import progress, run_jobs
+from stratlib._support import parallel
+from stratlib._support.parallel import on_processes, on_threads, progress, run_jobs
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
 from stratlib.text import DependencyTrees, parse_batches
@@ -26,11 +26,11 @@ from stratlib.text.spacy_parser import SpacyParser
 
 
 def threads_used():
-    def which(_, job):
+    def which(job):
         time.sleep(0.01)
         return threading.get_ident()
 
-    return len(set(run_jobs(which, None, range(8), "")))
+    return len(set(on_threads(which, range(8), "")))
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
@@ -83,20 +83,20 @@ def test_each_job_is_done_once_whatever_becomes_of_a_worker(fate, monkeypatch, t
         time.sleep(0.02)
         return number, os.getpid()
 
-    processes._pool.cache_clear()
-    results = list(run_jobs(job, tmp_path / "reached", range(12), "", where="processes"))
+    parallel._workers.cache_clear()
+    results = list(on_processes(job, tmp_path / "reached", range(12), ""))
     assert sorted(number for number, _ in results) == list(range(12))
     assert len({process for _, process in results}) == (2 if fate == "works" else 1)
-    assert sorted(run_jobs(pow, 2, range(9), "", where="processes")) == [2**n for n in range(9)]
+    assert sorted(on_processes(pow, 2, range(9), "")) == [2**n for n in range(9)]
 
 
 def test_a_worker_parses_as_the_caller_does(monkeypatch):
     texts, parser = load_questions()[1].text[:40].tolist(), SpacyParser("en", None)
     monkeypatch.setenv("STRATLIB_THREADS", "2")
     monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 100)
-    processes._pool.cache_clear()  # loky takes a worker that grows by a model for a leak
+    parallel._workers.cache_clear()  # loky takes a worker that grows by a model for a leak
     expected = parser.parse(texts)
-    assert processes._pool(1).submit(parser.parse, texts).result() == expected
+    assert parallel._workers(1).submit(parser.parse, texts).result() == expected
     assert DependencyTrees(cache=False).parses(texts) == expected
 
 

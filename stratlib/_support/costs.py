@@ -1,11 +1,46 @@
-"""Counting work where it happens."""
+"""Counting work where it happens, at the prices of one table."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 import joblib
+
+# Nominal microseconds for each item, and for each unit of the items' size.
+PRICES: dict[str, tuple[float, float]] = {
+    # A text, and a character. Bags pay for a character once for each length of n-gram.
+    "bag of words": (1, 0.1),
+    "bag of characters": (1, 0.25),
+    "tf-idf of words": (2, 0.1),
+    "tf-idf of characters": (2, 0.12),
+    "scikit-learn's words": (0, 0.12),
+    "scikit-learn's characters": (0, 0.2),
+    "opening words": (0.5, 0),
+    "lexicon scores": (3, 0.08),
+    "tweet normalizer": (2, 0.25),
+    "additive vectors": (3, 0.2),
+    "hypernyms": (5, 0),
+    "part of mentions": (5, 0),
+    "part of a pair": (0, 0.1),
+    "overlap of a pair": (0, 0.4),
+    "spacy": (0, 15),
+    "stanza": (0, 300),
+    "stanza's constituents": (0, 600),
+    # A token, and its product with one weight.
+    "encoder": (10, 3.5e-5),
+    # A pair of full blocks of examples.
+    "kernel": (2.5e3, 0),
+    "subset tree kernel": (1.3e3, 0),
+    "partial tree kernel": (4.5e3, 0),
+    "smoothed partial tree kernel": (6e4, 0),
+    "n-gram kernel": (1.3e4, 0),
+    # A pair of symbols, for each length of subsequence.
+    "subsequence kernel": (1.4e-4, 0),
+    # A pair of vectors, and a product of two entries.
+    "dense vectors": (2.5e-3, 5e-5),
+    "sparse vectors": (2.5e-3, 2.5e-4),
+}
 
 _counters: ContextVar[tuple[Counter, ...]] = ContextVar("counters", default=())
 
@@ -51,3 +86,14 @@ def spend(**amounts: float) -> None:
     """Add to every open count. Call it in the caller's thread, not in a worker."""
     for counter in _counters.get():
         counter.update(amounts)
+
+
+def price(job: str, items: float = 1, size: float = 0) -> float:
+    """The nominal microseconds that a job of `PRICES` takes, for items of that total size."""
+    for_each_item, for_each_unit = PRICES[job]
+    return for_each_item * items + for_each_unit * size
+
+
+def spend_on_texts(job: str, texts: Sequence[str], passes: int = 1) -> None:
+    """Spend the price of a job that goes through the texts so many times."""
+    spend(work=price(job, len(texts), passes * sum(map(len, texts))))

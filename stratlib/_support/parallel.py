@@ -1,31 +1,39 @@
-"""Running independent jobs on several cores or a cluster, with a progress bar if they take long."""
+"""Running independent jobs on several cores or a cluster, with a progress bar if they take long.
 
+`on_threads` is for work that releases Python's lock, and `on_processes` for work that holds it.
+Inside another parallel loop every core is busy, so both then do their jobs one after another.
+"""
+
+import multiprocessing
 import os
 import shutil
+import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import cache
-from itertools import starmap
-from multiprocessing import current_process
-from queue import SimpleQueue
-from typing import Any, Literal
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from multiprocessing.connection import Connection
+from typing import Any
 
 import joblib
-from joblib.parallel import get_active_backend
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
-
-from stratlib._support.processes import with_workers
 
 _ATTEMPTS = 5
 _JOBS_FOR_A_PROCESS = 8  # fewer would be done before it had started
 _MOST_PROCESSES = 15  # each takes about 400 MB
+_IDLE_SECONDS = 60  # then a worker ends, and gives its memory back
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _THREAD_NAME = "stratlib-job"
 _limiting = threading.Lock()
+_cores = cache(joblib.cpu_count)
+_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
 
 
 def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
@@ -52,31 +60,6 @@ def single_threaded_blas() -> Iterator[None]:
         _limiting.release()
 
 
-class _Shared[Shared]:
-    """A large input common to all jobs."""
-
-    def __init__(self, value: Shared) -> None:
-        self.value = value
-
-    def __sizeof__(self) -> int:
-        # joblib sends an argument to each Dask worker only once if it looks large.
-        return 1 << 20
-
-
-def _nested() -> bool:
-    """Inside a parallel loop, such as GridSearchCV's or our own, every core is already busy."""
-    if threading.current_thread().name.startswith(_THREAD_NAME):
-        return True
-    if "distributed" in sys.modules:
-        with suppress(ValueError):
-            return bool(sys.modules["distributed"].get_worker())
-    return bool(get_active_backend()[0].nesting_level)
-
-
-_cores = cache(joblib.cpu_count)
-_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
-
-
 def thread_count() -> int:
     """How many cores to use: `STRATLIB_THREADS`, or all."""
     wanted = os.environ.get("STRATLIB_THREADS") or str(_cores())
@@ -85,10 +68,38 @@ def thread_count() -> int:
     return int(wanted)
 
 
-def _apply[Shared, Job, Result](
-    function: Callable[[Shared, Job], Result], shared: _Shared[Shared], job: Job
-) -> Result:
-    return function(shared.value, job)
+def on_threads[Job, Result](
+    function: Callable[[Job], Result], jobs: Sequence[Job], label: str
+) -> Iterator[Result]:
+    """Yield `function(job)` for each job, in order, from this process's threads."""
+    if len(jobs) < 2 or _nested():
+        return map(function, jobs)
+    threads = min(thread_count(), len(jobs))
+    results = _from_threads(function, jobs, threads) if threads > 1 else map(function, jobs)
+    return iter(progress(results, label, len(jobs)))
+
+
+def on_processes[Shared, Job, Result](
+    function: Callable[[Shared, Job], Result],
+    shared: Shared,
+    jobs: Sequence[Job],
+    label: str,
+    most_workers: int = _MOST_PROCESSES,
+) -> Iterator[Result]:
+    """Yield `function(shared, job)` for each job, in no fixed order.
+
+    Under `joblib.parallel_config(backend="dask")` the jobs go to the cluster. Otherwise this
+    process does them and, if there are many, up to `most_workers` others help it.
+    """
+    results: Iterator[Result] = (function(shared, job) for job in jobs)
+    if len(jobs) < 2 or _nested():
+        return results
+    workers = min(thread_count() - 1, len(jobs) // _JOBS_FOR_A_PROCESS, most_workers)
+    if _has_cluster():
+        results = _from_cluster(function, shared, jobs)
+    elif workers and not multiprocessing.parent_process():  # else this is some pool's worker
+        results = _from_workers(function, shared, jobs, workers)
+    return iter(progress(results, label, len(jobs)))
 
 
 def run_jobs[Shared, Job](
@@ -96,79 +107,138 @@ def run_jobs[Shared, Job](
     shared: Shared,
     jobs: Sequence[Job],
     label: str,
-    where: Literal["anywhere", "here", "cluster", "processes"] = "anywhere",
+    where: str = "anywhere",
     then: Callable[[Job, Any], Any] = lambda job, result: result,
 ) -> Iterator[Any]:
-    """Yield `function(shared, job)` for each job, in order unless `where` is "processes".
+    """Yield `then(job, function(shared, job))` in order: from a cluster if any, else on threads.
 
-    Under `joblib.parallel_config(backend="dask")` the jobs go to the cluster, and `shared`
-    travels once to each worker. Without a cluster, `where` decides:
-
-    - "anywhere": on threads. So does "here", which never uses a cluster.
-    - "cluster": one after another, for work that has threads of its own.
-    - "processes": in this process and, if there are many, in others; for work that holds the GIL.
-
-    `then(job, result)` replaces each result. It runs in this process, in the job's thread if the
-    job ran here. It does not combine with "processes".
+    `shared` travels once to each of the cluster's workers. `then` runs in this process, and
+    without a cluster in its job's thread.
     """
-
-    def whole(shared: Shared, job: Job) -> object:
-        return then(job, function(shared, job))
-
-    results: Iterator = (whole(shared, job) for job in jobs)
-    if len(jobs) < 2 or _nested():
-        return results
-    threads = thread_count()
-    workers = min(threads - 1, len(jobs) // _JOBS_FOR_A_PROCESS, _MOST_PROCESSES)
-    if where != "here" and "Dask" in type(get_active_backend()[0]).__name__:
-        results = starmap(then, zip(jobs, _on_cluster(function, shared, jobs), strict=True))
-    elif where in ("anywhere", "here") and threads > 1:
-        results = _on_threads(whole, shared, jobs, threads)
-    elif where == "processes" and workers and not current_process().daemon:
-        results = with_workers(function, shared, jobs, workers)
+    if where == "here" or len(jobs) < 2 or _nested() or not _has_cluster():
+        return on_threads(lambda job: then(job, function(shared, job)), jobs, label)
+    results = map(then, jobs, _from_cluster(function, shared, jobs))
     return iter(progress(results, label, len(jobs)))
 
 
-def _on_threads(function: Callable, shared: object, jobs: Sequence, threads: int) -> Iterator:
+def interruptibly[Result](function: Callable[..., Result], *arguments: object) -> Result:
+    """Make one long call into compiled code that releases Python's lock, and still hear Ctrl-C.
+
+    Python hears it only between its own steps, and so while it waits for another thread. An
+    interrupted call runs on to its end, or to the program's.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return function(*arguments)
+    (result,) = _from_threads(lambda job: function(*job), [arguments], 1)
+    return result
+
+
+def _nested() -> bool:
+    """Whether this is a job of a parallel loop, such as GridSearchCV's or our own."""
+    if threading.current_thread().name == _THREAD_NAME:
+        return True
+    if "distributed" in sys.modules:
+        with suppress(ValueError):
+            return bool(sys.modules["distributed"].get_worker())
+    return bool(get_active_backend()[0].nesting_level)
+
+
+def _from_threads(function: Callable, jobs: Sequence, threads: int) -> Iterator:
     """Only a few jobs run ahead of the reader, which bounds memory and lets Ctrl-C end them.
 
-    The threads are daemons, unlike a ThreadPoolExecutor's, so that a script can end while one is
-    still inside LIBSVM.
+    These are joblib's threads without its `Parallel`, which looks for results only every 10 ms.
+    They are daemons, so a script can end while one is still inside LIBSVM.
     """
-    queue: SimpleQueue[tuple[Future, object] | None] = SimpleQueue()
-    waiting: deque[Future] = deque()
 
-    def work() -> None:
-        for future, job in iter(queue.get, None):
-            try:
-                if future.set_running_or_notify_cancel():
-                    future.set_result(function(shared, job))
-            except BaseException as error:
-                future.set_exception(error)
+    def do(job: object) -> object:
+        threading.current_thread().name = _THREAD_NAME
+        return function(job)
 
-    with single_threaded_blas():
-        try:
-            for _ in range(min(threads, len(jobs))):
-                threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
+    pool = ThreadingBackend()
+    pool.configure(max(threads, 2))  # it refuses to start only one
+    waiting: deque = deque()
+    try:
+        with single_threaded_blas():
             for job in jobs:
-                waiting.append(Future())
-                queue.put((waiting[-1], job))
+                waiting.append(pool.submit(partial(do, job)))
                 if len(waiting) > 4 * threads:
-                    yield waiting.popleft().result()
+                    yield pool.retrieve_result_callback(waiting.popleft().get())
             while waiting:
-                yield waiting.popleft().result()
-        finally:
-            for future in waiting:
-                future.cancel()
-            for _ in range(threads):
-                queue.put(None)
+                yield pool.retrieve_result_callback(waiting.popleft().get())
+    finally:
+        pool.terminate()
 
 
-def _on_cluster(function: Callable, shared: object, jobs: Sequence) -> Iterator:
+def _from_workers(function: Callable, shared: object, jobs: Sequence, workers: int) -> Iterator:
+    """A worker needs seconds to start, so the caller never waits for one.
+
+    It works from the end of the list while they work from the start, and does any job that they
+    have not finished. One that is slow, fails or is killed costs nothing but its share.
+    """
+    try:
+        waiting = deque((job, _workers(workers).submit(function, shared, job)) for job in jobs)
+    except (BrokenProcessPool, OSError):  # one was killed, or the system allows no more processes
+        _workers.cache_clear()
+        yield from (function(shared, job) for job in jobs)
+        return
+    try:
+        while waiting:
+            job, future = waiting.popleft() if waiting[0][1].done() else waiting.pop()
+            is_done = not future.cancel() and future.done() and not future.exception()
+            yield future.result() if is_done else function(shared, job)
+    finally:
+        for _, future in waiting:
+            future.cancel()
+
+
+@lru_cache(maxsize=1)
+def _workers(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(
+        count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=_lifeline()[:1], env=_ONE_THREAD
+    )
+
+
+@cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """A pipe that nothing is written to. The system closes it when this process ends, however."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _serve(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the caller, and end when the caller does."""
+
+    def end_with_caller() -> None:
+        with suppress(OSError):
+            lifeline.poll(None)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_caller, daemon=True).start()
+
+
+def _has_cluster() -> bool:
+    return "Dask" in type(get_active_backend()[0]).__name__
+
+
+@dataclass(eq=False, repr=False)
+class _Shared:
+    """A function with the large input that is common to all its jobs."""
+
+    function: Callable
+    value: object
+
+    def do(self, job: object) -> object:
+        return self.function(self.value, job)
+
+    def __sizeof__(self) -> int:
+        return 1 << 20  # joblib sends an argument to each Dask worker only once if it looks large
+
+
+def _from_cluster(function: Callable, shared: object, jobs: Sequence) -> Iterator:
     done = 0
     for attempts_left in reversed(range(_ATTEMPTS)):
-        wrapped = _Shared(shared)
-        calls = [joblib.delayed(_apply)(function, wrapped, job) for job in jobs[done:]]
+        wrapped = _Shared(function, shared)
+        calls = [joblib.delayed(_Shared.do)(wrapped, job) for job in jobs[done:]]
         try:
             for result in joblib.Parallel(-1, return_as="generator", batch_size=1)(calls):
                 done += 1

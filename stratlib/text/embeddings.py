@@ -17,7 +17,7 @@ from stratlib._support.costs import spend
 from stratlib._support.files import content_key
 from stratlib._support.inputs import as_texts
 from stratlib._support.memory import memo
-from stratlib._support.parallel import run_jobs
+from stratlib._support.parallel import on_processes
 from stratlib.text.disk_cache import DiskCache
 from stratlib.text.tokens import TextTransformer
 
@@ -106,7 +106,7 @@ class SentenceEmbeddings(TextTransformer):
                 vectors[text] = np.frombuffer(stored, np.float32)
             needed = [text for text in needed if text not in vectors]
         batches = list(batched(sorted(needed, key=len), 256))  # like lengths need little padding
-        encoded = run_jobs(_encode, (source, prompt), batches, "encoding", where="cluster")
+        encoded = on_processes(_encode, (source, prompt), batches, "encoding", most_workers=0)
         for batch, rows in zip(batches, encoded, strict=True):
             vectors.update(zip(batch, rows, strict=True))
             if self.cache:

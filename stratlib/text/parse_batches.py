@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from threading import Lock
 
-from stratlib._support.parallel import run_jobs
+from stratlib._support.parallel import on_processes
 from stratlib.text.dependency import Parse
 from stratlib.text.parsers import Parser, Text, characters
 from stratlib.text.spacy_parser import SpacyParser
@@ -16,8 +16,8 @@ _ONE_AT_A_TIME = Lock()
 def parse_in_batches(parser: Parser, texts: Sequence[Text]) -> Iterable[dict[Text, Parse]]:
     """The parses of each batch as it is finished, so that a killed run keeps what it has done."""
     if isinstance(parser, SpacyParser):  # stanza has threads of its own, and far larger models
-        return run_jobs(_parse_batch, parser, _batches(texts), "parsing", where="processes")
-    return run_jobs(_parse_batch, parser, _batches(texts), "parsing", where="cluster")
+        return on_processes(_parse_batch, parser, _batches(texts), "parsing")
+    return on_processes(_parse_batch, parser, _batches(texts), "parsing", most_workers=0)
 
 
 def _batches(texts: Sequence[Text]) -> list[list[Text]]:
