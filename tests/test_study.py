@@ -19,7 +19,6 @@ from stratlib.learners import LinearRareSVC
 from stratlib.study import run_study, tasks
 from stratlib.study.advice import advise, against_tolerance
 from stratlib.study.data import split
-from stratlib.study.groups import near_duplicates
 from stratlib.study.levels import MULTILINGUAL_ENCODER, Builder
 from stratlib.study.result import SAVED
 from stratlib.study.scores import Estimate, Judge
@@ -154,12 +153,6 @@ def test_near_duplicates_with_random_labels_score_as_chance():
     study = run_study(pd.concat([examples.assign(text=examples.text + e) for e in endings]), **BARE)
     assert 0.3 < study.scores.score[SAVED] < 0.7 and study.advice.verdict != "cascade"
     assert "kept with it: 900" in study.summary()
-
-
-def test_a_changed_word_is_a_near_duplicate_in_a_long_text_only():
-    long = " ".join(WORDS[:40])
-    texts = [long, long.replace("w20", "other"), "a fine film", "a dull film", "", "?", "!"]
-    assert near_duplicates(texts).tolist() == [0, 0, 1, 2, 3, 4, 5]
 
 
 def test_a_group_is_never_on_both_sides():

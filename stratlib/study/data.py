@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stratlib._support.related import Folds, deal_folds, merged
-from stratlib.study.groups import near_duplicates
+from stratlib._support.related import Folds, deal_folds, related
 from stratlib.study.tasks import Task, task_of
 
 TRIAL_ROWS = 600
@@ -74,11 +73,11 @@ def split(
     texts = task.plain(X)
     if not any(map(str.strip, texts)):
         raise ValueError(f"{_name(examples)} holds no texts or trees, and a study reads only those")
-    groups = near_duplicates(texts)
+    groups = related(np.array(texts, object))
     if copies := len(groups) - len(set(groups)):
         notes.append(f"Rows that repeat another, or nearly, and are kept with it: {copies:,}.")
     if group:
-        groups = merged(groups, rows[group].mask(rows[group] == "").to_numpy())
+        groups = related(np.array(texts, object), rows[group])
     everything = Part(X, rows.label.to_numpy(), groups)
 
     if test is None:
