@@ -13,6 +13,11 @@ from stratlib.storage.reading import Reader
 from stratlib.storage.writing import Writer
 
 FORMAT = 2
+# What a file may lack, and the parameter of `load` that supplies it.
+_LEFT_OUT = {
+    "left_out": ("the models of the Pretrained levels", "pretrained"),
+    "gate": ("the gate functions", "gate"),
+}
 
 type Model = Callable | Classifier
 
@@ -24,7 +29,8 @@ def save(model: object, path: str | Path) -> None:
     ----------
     model : estimator
         Made of stratlib's estimators and the commoner ones of scikit-learn. Any other part is
-        refused by name, except inside `Pretrained`: that is left out, and given again to `load`.
+        refused by name, except a cascade's `gate` function and the model inside `Pretrained`:
+        those are left out, and given again to `load`.
     path : str or Path
         If saving fails, an earlier file stays as it was.
 
@@ -34,8 +40,9 @@ def save(model: object, path: str | Path) -> None:
     """
     writer = Writer()
     description = writer.write(model, type(model).__name__)
-    header = {"format": FORMAT, "stratlib": __version__, "left_out": list(writer.left_out.values())}
-    content = header | {"spaces": writer.spaces, "model": description}
+    content: dict[str, Any] = {"format": FORMAT, "stratlib": __version__}
+    content |= {kind: writer.names_left_out(kind) for kind in _LEFT_OUT}
+    content |= {"spaces": writer.spaces, "model": description}
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A bare ZipInfo has a fixed date, so that the same model gives the same bytes.
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(content))
@@ -43,7 +50,11 @@ def save(model: object, path: str | Path) -> None:
             archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), array.tobytes())
 
 
-def load(path: str | Path, pretrained: Model | Mapping[str, Model] | None = None) -> Any:
+def load(
+    path: str | Path,
+    pretrained: Model | Mapping[str, Model] | None = None,
+    gate: Callable | Mapping[str, Callable] | None = None,
+) -> Any:
     """Read a saved model. It warns if a parser or an encoder is not the version that it knew.
 
     Parameters
@@ -52,6 +63,8 @@ def load(path: str | Path, pretrained: Model | Mapping[str, Model] | None = None
         A file that any version of `save` wrote.
     pretrained : callable or classifier, or a dict of them by level's name, optional
         What `save` left out of a `Pretrained` level.
+    gate : callable, or a dict of them by function's name, optional
+        The function that the cascade had as its `gate`.
 
     Examples
     --------
@@ -62,19 +75,9 @@ def load(path: str | Path, pretrained: Model | Mapping[str, Model] | None = None
             archive = zipfile.ZipFile(file)
             _check_entries(archive, Path(path).stat().st_size)
             content = json.loads(archive.read("model.json"))
-            needed = content.get("left_out", [])
-            given = _by_name(pretrained, needed)
-            if content["format"] not in range(1, FORMAT + 1):
-                problem = (
-                    f"has format {content['format']:d}, from stratlib {content['stratlib']:.20}; "
-                    f"this version reads up to format {FORMAT}: upgrade stratlib"
-                )
-            elif set(given) != set(needed):
-                problem = (
-                    f"was saved without the models of the Pretrained levels {needed}, and was "
-                    f"given {list(given)}: use load(path, pretrained={{level's name: function}})"
-                )
-            else:
+            supplied = {"left_out": pretrained, "gate": gate}
+            given = {kind: _by_name(supplied[kind], content.get(kind, [])) for kind in supplied}
+            if not (problem := _obstacle(content, given)):
                 return Reader(archive, content, given).read(content["model"])
         except (ImportError, Warning):
             raise
@@ -83,6 +86,26 @@ def load(path: str | Path, pretrained: Model | Mapping[str, Model] | None = None
                 f"{path} is damaged, or is not a stratlib model: {str(error)[:200]}"
             ) from error
     raise ValueError(f"{path} {problem}")
+
+
+def _obstacle(content: dict, given: Mapping[str, Mapping]) -> str | None:
+    """Why a sound file cannot be read."""
+    if content["format"] not in range(1, FORMAT + 1):
+        return (
+            f"has format {content['format']:d}, from stratlib {content['stratlib']:.20}; "
+            f"this version reads up to format {FORMAT}: upgrade stratlib"
+        )
+    for kind, (what, parameter) in _LEFT_OUT.items():
+        needed = content.get(kind, [])
+        if given[kind] and not needed:
+            return f"lacks none of {what}: load it without {parameter}="
+        if set(given[kind]) != set(needed):
+            form = "function" if len(needed) == 1 else "{name: function}"
+            return (
+                f"was saved without {what} {needed}, and was given {list(given[kind])}: "
+                f"use load(path, {parameter}={form})"
+            )
+    return None
 
 
 def _check_entries(archive: zipfile.ZipFile, size: int) -> None:
@@ -94,7 +117,7 @@ def _check_entries(archive: zipfile.ZipFile, size: int) -> None:
         raise ValueError("its entries are larger than the file")
 
 
-def _by_name(pretrained: object, needed: list[str]) -> Mapping[str, object]:
-    if pretrained is None or isinstance(pretrained, Mapping):
-        return pretrained or {}
-    return {needed[0] if needed else "a model": pretrained}
+def _by_name(code: object, needed: list[str]) -> Mapping[str, object]:
+    if code is None or isinstance(code, Mapping):
+        return code or {}
+    return {needed[0] if needed else "": code}

@@ -1,6 +1,7 @@
 """The classes that a model file may name, and the fields that it holds of each.
 
-A class of ours declares its fields by annotation in its body, as in `classes_: np.ndarray`.
+A class of ours declares its fields by annotation in its body, as in `classes_: np.ndarray`. A
+field with a default there is always written, so a file that lacks it is older than the field.
 """
 
 import inspect
@@ -86,7 +87,8 @@ def _declared(kind: type) -> list[str]:
 
 def _is_data(kind: type, name: str) -> bool:
     """Not a property that is worked out from the other fields."""
-    return not hasattr(kind, name) or getattr(getattr(kind, name), "fset", None) is not None
+    member = getattr(kind, name, None)
+    return not isinstance(member, property) or member.fset is not None
 
 
 def parameters_of(part: object) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The parts of a file of format 1 in the terms of format 2, with the same scores."""
+"""The parts of older files in today's terms, with the same scores."""
 
 from typing import Any
 
@@ -7,8 +7,19 @@ import numpy as np
 from stratlib.cascade.level import Trained
 
 
-def from_format_1(name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
-    """Change the parameters and fields of a part in place. The caller drops unlisted fields."""
+def migrate(format: int, name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
+    """Change the parameters and fields of a part in place. The caller drops unlisted ones."""
+    if format == 1:
+        _from_format_1(name, parameters, fields)
+    if parameters.get("exact_keys"):
+        fields["exact_keys_"] = True
+    if name == "SmoothedPartialTreeKernel":
+        fields.setdefault("lexemes_only_", True)
+    if name == "KernelPA" and parameters.get("budget") is not None and parameters.get("average"):
+        parameters["average"] = None  # a budget used to turn averaging off
+
+
+def _from_format_1(name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
     if name in ("LinearPA", "KernelPA"):
         parameters["average"] = False
     if name == "LinearPA" and "coef_" in fields:

@@ -11,16 +11,16 @@ from scipy import sparse
 
 from stratlib.kernels.prepared import Prepared
 from stratlib.storage.listed import FIXED_PARAMETERS, listed_classes, listed_fields
-from stratlib.storage.migration import from_format_1
+from stratlib.storage.migration import migrate
 from stratlib.storage.restoring import compare_versions, restore
 from stratlib.text.word_space import as_space
 from stratlib.tree import Tree
 
 
 class Reader:
-    """The inverse of `Writer`."""
+    """The inverse of `Writer`. `given` holds what that left out, by type and name."""
 
-    def __init__(self, archive: ZipFile, content: dict, given: Mapping[str, object]) -> None:
+    def __init__(self, archive: ZipFile, content: dict, given: Mapping[str, Mapping]) -> None:
         self._archive, self._format, self._given = archive, content["format"], given
         self._unread = {entry.filename: entry for entry in archive.infolist()}
         self._estimators: list[tuple[Any, int]] = []  # each with how many it unfolds to
@@ -60,8 +60,8 @@ class Reader:
                 return _sparse(kind, shape, *self.read(parts))
             case {"type": "space", "key": key}:
                 return self._spaces[key]
-            case {"type": "left_out", "name": name}:
-                return self._given[name]
+            case {"type": "left_out" | "gate" as kind, "name": name}:
+                return self._given[kind][name]
             case {"type": "same", "as": number}:
                 estimator, size = self._estimators[number]
                 self._unfolded += size
@@ -82,8 +82,7 @@ class Reader:
         before, self._unfolded = self._unfolded, self._unfolded + 1
         parameters = {name: self.read(value) for name, value in description["parameters"].items()}
         fields = {name: self.read(value) for name, value in description["state"].items()}
-        if self._format == 1:
-            from_format_1(kind.__name__, parameters, fields)
+        migrate(self._format, kind.__name__, parameters, fields)
         # A release of scikit-learn may drop a parameter or a field; what was learnt stays valid.
         accepted, parameters = inspect.signature(kind).parameters, parameters | FIXED_PARAMETERS
         estimator = kind(**{name: parameters[name] for name in parameters.keys() & accepted})

@@ -25,7 +25,7 @@ class Writer:
     def __init__(self) -> None:
         self.arrays: list[np.ndarray] = []
         self.spaces: dict[str, dict] = {}
-        self.left_out: dict[int, str] = {}  # a name for each model that `load` must be given
+        self._left_out: dict[int, dict] = {}  # the type and name of what `load` must be given
         self._level_names: dict[int, str] = {}
         self._space_keys: dict[int, str] = {}
         self._estimators: dict[int, int] = {}
@@ -35,8 +35,8 @@ class Writer:
         match value:
             case _ if type(value) in _PLAIN:
                 return value
-            case _ if id(value) in self.left_out:
-                return {"type": "left_out", "name": self.left_out[id(value)]}
+            case _ if id(value) in self._left_out:
+                return self._left_out[id(value)]
             case np.bool_() | np.integer() | np.floating() | np.str_():
                 return value.item()
             case Path():
@@ -115,6 +115,8 @@ class Writer:
         if isinstance(estimator, StratifiedClassifier):
             levels = named_levels(estimator.levels)
             self._level_names |= {id(level.estimator): level.name for level in levels}
+            for gate in filter(callable, [estimator.gate, getattr(estimator, "gate_", None)]):
+                self._leave_out(gate, "gate", getattr(gate, "__name__", "gate"), place)
         if isinstance(estimator, Pretrained):
             parameters["store"] = None
             self._leave_out_code(estimator, place)
@@ -134,5 +136,12 @@ class Writer:
             Writer().write(level.model, place)
         except TypeError:
             name = self._level_names.get(id(level), "model")
-            name = place if name in self.left_out.values() else name
-            self.left_out.setdefault(id(level.model), name)
+            self._leave_out(level.model, "left_out", name, place)
+
+    def _leave_out(self, code: object, kind: str, name: str, place: str) -> None:
+        name = place if name in self.names_left_out(kind) else name
+        self._left_out.setdefault(id(code), {"type": kind, "name": name})
+
+    def names_left_out(self, kind: str) -> list[str]:
+        """The names of the gates ("gate"), or of the models of `Pretrained` ("left_out")."""
+        return [part["name"] for part in self._left_out.values() if part["type"] == kind]

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from stratlib._support.costs import spend
+from stratlib._support.costs import spend_on_texts
 from stratlib._support.inputs import as_texts
 from stratlib._support.types import Texts
 from stratlib.text.inflection import base_forms
@@ -88,6 +88,9 @@ class SharesSpace:
     """
 
     space: "KeyedVectors"
+    # Only old files set it: no other case of a key is tried, and only tags of one letter.
+    exact_keys_: bool = False
+    _kept_by_clones: tuple[str, ...] = ("space", "exact_keys_")
 
     def _check_space(self) -> None:
         if not hasattr(self.space, "key_to_index"):
@@ -97,7 +100,7 @@ class SharesSpace:
         without_space = copy(self)
         without_space.space = None
         twin = super(SharesSpace, without_space).__sklearn_clone__()  # type: ignore[misc]
-        twin.space = self.space
+        vars(twin).update({k: v for k, v in vars(self).items() if k in self._kept_by_clones})
         return twin
 
 
@@ -111,8 +114,6 @@ class AdditiveVectors(SharesSpace, TextTransformer):
     ----------
     space : gensim.models.KeyedVectors
         The word vectors. Clones share them.
-    exact_keys : bool, default=False
-        Try no other case of the space's keys, and only the tags of one letter.
 
     Examples
     --------
@@ -122,15 +123,14 @@ class AdditiveVectors(SharesSpace, TextTransformer):
     array([[0.6, 0.8]])
     """
 
-    def __init__(self, space: "KeyedVectors", *, exact_keys: bool = False) -> None:
+    def __init__(self, space: "KeyedVectors") -> None:
         self.space = space
-        self.exact_keys = exact_keys
 
     def transform(self, X: Texts) -> np.ndarray:
         """A row for each text, as wide as the space."""
         self._check_space()
         texts = as_texts(X)
-        spend(work=3 * len(texts) + 0.2 * sum(map(len, texts)))
+        spend_on_texts("additive vectors", texts)
         words: dict[str, int] = {}
         columns, starts = [], [0]
         for text in texts:
@@ -156,7 +156,7 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         for form in forms:
             if form in rows:
                 return rows[form]
-        if self.exact_keys:
+        if self.exact_keys_:
             tagged = ([rows[form + tag] for tag in _TAGS if form + tag in rows] for form in forms)
             return min(next(filter(None, tagged), [-1]))
         spellings = _spellings(self.space)
