@@ -13,9 +13,10 @@ def mean_average_precision(y: Labels, scores: Labels, groups: Labels) -> float:
     Parameters
     ----------
     y : array-like
-        1, True, "yes" or "relevant" for a right candidate, and one other label for a wrong one.
+        1, "+1", True, "yes" or "relevant" for a right candidate; one other label for a wrong one.
     scores : array-like of float
-        Higher for candidates that rank earlier, as from `decision_function`.
+        Higher for candidates that rank earlier, as from `decision_function`. That favours
+        the label that sorts last, so train on +1 and -1 as numbers, not as texts.
     groups : array-like
         The query of each candidate.
 

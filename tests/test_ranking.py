@@ -25,6 +25,13 @@ def test_the_order_of_the_rows_never_breaks_a_tie(y):
     assert mean_average_precision(y, [0, 0, 0], ["q"] * 3) == pytest.approx(1 / 3)
 
 
+@pytest.mark.parametrize(("right", "wrong"), [("+1", "-1"), ("1", "-1"), (1, -1), (1.0, -1.0)])
+def test_svm_lights_plus_one_is_the_right_candidate(right, wrong):
+    y, scores = [wrong, wrong, right], [3, 2, 1]
+    assert mean_average_precision(y, scores, [0] * 3) == pytest.approx(1 / 3)
+    assert mean_reciprocal_rank(pd.Series(y), scores, [0] * 3) == pytest.approx(1 / 3)
+
+
 @pytest.mark.parametrize(
     ("y", "scores", "groups", "message"),
     [
@@ -33,7 +40,6 @@ def test_the_order_of_the_rows_never_breaks_a_tie(y):
         ([0, 1], [1, 2], [1, None], "missing"),
         ([0, 0], [1, 2], [1, 1], "right and wrong"),
         (["correct", "wrong"], [1, 2], [1, 1], "labelled 1 and 0"),
-        (["+1", "-1"], [1, 2], [1, 1], "labelled 1 and 0"),
         ([0, 1, 2], [1, 2, 3], [1, 1, 1], "right and wrong"),
     ],
 )

@@ -47,10 +47,15 @@ def test_a_quick_run_keeps_away_from_a_full_one(tmp_path):
 
 def test_formulas_stay_text_in_csv_and_numbers_stay_numbers():
     texts = ["=1+1", "@SUM(A1)", "-2+3", "\t=1", "+1", "-0.5", "a=b"]
+    texts += ["-1.2e-05", "-1,5", "-.5", "-1,234.50", "-1 234,5", "-12 %"]
     table = pd.DataFrame({"=x": pd.Categorical(texts), "n": -1.5})
     read = pd.read_csv(StringIO(to_csv(table)))
     assert read["'=x"].tolist() == ["'" + text for text in texts[:4]] + texts[4:]
     assert (read.n == -1.5).all()
+
+
+def test_a_column_without_a_name_keeps_none():
+    assert to_csv(pd.DataFrame({"": ["0"], "a": [1]})) == ",a\n0,1\n"
 
 
 def test_latex_escapes_text_and_keeps_a_named_index():

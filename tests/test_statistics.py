@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import f1_score
 
+from stratlib import mean_average_precision, relation_f1
 from stratlib.report import MeanF1, bootstrap_interval, paired_test, proportion_interval
+from stratlib.scores.metrics import macro_f1
 
 
 def noisy(truth, accuracy, seed):
@@ -35,6 +38,7 @@ def test_mean_f1_is_scikit_learns(pairs, classes):
     truth, predicted = zip(*pairs, strict=True)
     expected = f1_score(truth, predicted, labels=classes, average="macro", zero_division=0)
     assert MeanF1(classes)(truth, predicted) == pytest.approx(expected)
+    assert classes or macro_f1(np.array(truth), np.array(predicted)) == pytest.approx(expected)
 
 
 def test_any_function_gives_what_the_matrix_product_gives():
@@ -70,7 +74,52 @@ def test_the_interval_of_a_difference_is_as_wide_as_the_normal_one():
 
 
 def test_a_system_does_not_differ_from_itself():
-    assert paired_test(TRUTH, FIRST, [FIRST, FIRST]) == (0, 0, 0, 1)
+    unseen = proportion_interval(0, len(TRUTH)).high
+    expected = pytest.approx((0, -unseen, unseen, 1), abs=1e-4)
+    assert paired_test(TRUTH, FIRST, [FIRST, FIRST]) == expected
+
+
+def percent(truth, predicted):
+    return 100 * np.mean(truth == predicted)
+
+
+def test_a_perfect_score_has_an_interval_on_the_scale_of_its_metric():
+    wilson = np.array(proportion_interval(400, 400))
+    assert bootstrap_interval(TRUTH, TRUTH) == pytest.approx(wilson, abs=1e-4)
+    assert bootstrap_interval(TRUTH, TRUTH, MeanF1()) == pytest.approx(wilson, abs=1e-4)
+    in_percent = bootstrap_interval(TRUTH, TRUTH, percent, resamples=20)
+    assert in_percent == pytest.approx(100 * wilson, abs=0.01)
+
+
+@pytest.mark.parametrize("metric", [None, MeanF1()])
+@pytest.mark.parametrize(("wins", "losses"), [(0.5, 0), (2, 0), (4.5, 0), (8, 0), (1, 3), (9, 6)])
+def test_the_interval_covers_where_few_answers_differ(wins, losses, metric):
+    """Of 100 examples, only the first system gets `wins` right, on average."""
+    random, covered = np.random.default_rng(0), []
+    for seed in range(150):
+        truth, luck = random.integers(2, size=100), random.uniform(0, 100, 100)
+        first, second = truth ^ (luck > 100 - losses), truth ^ (luck < wins)
+        result = paired_test(truth, first, second, metric, resamples=400, seed=seed)
+        covered.append(result.low <= (wins - losses) / 100 <= result.high)
+    assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda numbers, texts: paired_test(numbers, numbers, texts),
+        lambda numbers, texts: bootstrap_interval(pd.Series(texts), [numbers, numbers]),
+        lambda numbers, texts: bootstrap_interval(numbers, texts, percent),
+        lambda numbers, texts: MeanF1()(np.array(numbers, float), texts),
+        lambda numbers, texts: MeanF1(["1"])(numbers, numbers),
+        lambda numbers, texts: relation_f1(texts, numbers),
+        lambda numbers, texts: mean_average_precision(pd.Series([1, "1"]), numbers, numbers),
+        lambda numbers, texts: mean_average_precision(numbers, numbers, [7, "7"]),
+    ],
+)
+def test_numbers_are_never_scored_against_texts(score):
+    with pytest.raises(ValueError, match="texts such as '[17]' are mixed with numbers"):
+        score([1, 0], ["1", "0"])
 
 
 def test_predictions_of_another_length_are_refused():

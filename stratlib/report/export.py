@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # The most decimals of any column; or, by column, a number of decimals or a format like "{:.0%}".
 type Digits = int | Mapping[Hashable, int | str]
 
-_FORMULA = re.compile(r"(?![+-][\d.,]+([eE][+-]?\d+)?%?\Z)\s*[=+\-@]")
+_FORMULA = re.compile(r"(?! *[+-][\d.,][\d., \xa0\u202f]*([eE][+-]?\d+ *)?(% *)?\Z)\s*[=+\-@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]+")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}

@@ -10,11 +10,11 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
 from stratlib._support.related import deal_folds
+from stratlib.scores.metrics import class_f1, numbered
 
 type Metric = Callable[[np.ndarray, np.ndarray], float]
 # From how often each unit was drawn, as resamples by units, to values with a row for each resample.
@@ -111,7 +111,7 @@ def bootstrap_interval(
     resamples: int = 2000,
     seed: int = 0,
 ) -> Interval:
-    """A score with its percentile bootstrap interval.
+    """A score with its percentile bootstrap interval, widened for errors too rare to be seen.
 
     Parameters
     ----------
@@ -121,7 +121,7 @@ def bootstrap_interval(
         A label for each example, or several such rows, whose scores are averaged.
     metric : callable, optional
         Accuracy by default, a `MeanF1`, or any function of the true and predicted labels. The
-        first two score all resamples in one matrix product; a function is called once for each.
+        first two score all resamples at once; a function is called once for each.
     confidence, resamples, seed
         As in `bootstrap`.
 
@@ -132,7 +132,9 @@ def bootstrap_interval(
     """
     truth, runs = _aligned(truth, predicted)
     score = weighted_scores(truth, runs, metric)
-    return bootstrap(lambda drawn: score(drawn).mean(1), len(truth), confidence, resamples, seed)
+    seen = bootstrap(lambda drawn: score(drawn).mean(1), len(truth), confidence, resamples, seed)
+    perfect = _perfect_score(truth, metric)
+    return _widened(seen, len(truth), confidence, perfect, 0, perfect)
 
 
 class Jackknife:
@@ -177,9 +179,9 @@ def paired_test(
     """The first score minus the second, with a confidence interval and a two-sided p-value.
 
     Both come from the difference on random halves of the test set, which varies as much as the
-    whole set's does between samples. So the interval leaves out zero exactly when p is below
-    1 − `confidence`. For the accuracy of single runs, p estimates McNemar's exact test.
-    Like any resampled interval, it is too narrow where under about ten answers differ.
+    whole set's does between samples. The interval is then widened, away from zero, for
+    disagreements too rare to be seen. It leaves out zero exactly when p is below 1 − `confidence`.
+    For the accuracy of single runs, p estimates McNemar's exact test.
 
     Parameters
     ----------
@@ -215,33 +217,49 @@ def paired_test(
     # The most halves that may lie on the other side of zero while p is still significant.
     tail = max(ceil((1 - confidence) / 2 * (resamples + 1)) - 2, 0)
     observed = difference(np.ones((1, len(truth))))[0]
-    return Comparison(float(observed), float(ordered[tail]), float(ordered[-1 - tail]), p_value)
+    seen = Interval(float(observed), float(ordered[tail]), float(ordered[-1 - tail]))
+    perfect = _perfect_score(truth, metric)
+    # An end that makes the difference significant stays where the test put it.
+    least = seen.low if seen.low > 0 else -perfect
+    most = seen.high if seen.high < 0 else perfect
+    return Comparison(*_widened(seen, len(truth), confidence, perfect, least, most), p_value)
 
 
 def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) -> Statistic:
     """A function from how often each example counts to scores, as resamples by runs."""
+    chosen = metric.classes if isinstance(metric, MeanF1) else None
+    classes, (actual, answers, scored) = numbered(truth, runs, [] if chosen is None else chosen)
     if metric is None:
-        correct = (runs == truth).T.astype(float)
+        correct = (answers == actual).T.astype(float)
         return lambda drawn: drawn @ correct / drawn.sum(1, keepdims=True)
-    if isinstance(metric, MeanF1):
-        classes = pd.unique(np.append(truth, runs)) if metric.classes is None else metric.classes
-        # Both are examples by runs by classes. F1 is 2 · hits / (actual + chosen).
-        actual = np.stack([truth == label for label in classes], axis=1)[:, None].astype(float)
-        chosen = np.stack([label == runs.T for label in classes], axis=2)
-        hits, sizes = 2 * actual * chosen, actual + chosen
 
-        def mean_f1(drawn: np.ndarray) -> np.ndarray:
-            size = np.tensordot(drawn, sizes, 1)
-            total = (np.tensordot(drawn, hits, 1) / np.maximum(size, 1)).sum(2)
-            return total / ((size > 0).sum(2) if metric.classes is None else len(classes))
-
-        return mean_f1
+    def mean_f1(drawn: np.ndarray) -> np.ndarray:
+        f1 = np.stack([class_f1(actual, run, len(classes), drawn) for run in answers], axis=1)
+        return np.nanmean(f1, axis=2) if chosen is None else np.nan_to_num(f1[..., scored]).mean(2)
 
     def any_metric(drawn: np.ndarray) -> np.ndarray:
         samples = (np.repeat(np.arange(len(truth)), row.astype(int)) for row in drawn)
         return np.array([[metric(truth[rows], run[rows]) for run in runs] for rows in samples])
 
-    return any_metric
+    return mean_f1 if isinstance(metric, MeanF1) else any_metric
+
+
+def _perfect_score(truth: np.ndarray, metric: Metric | None) -> float:
+    """The metric's scale: 1 for a share, 100 for a percentage."""
+    return 1.0 if metric is None else max(1.0, float(metric(truth, truth)))
+
+
+def _widened(
+    seen: Interval, count: int, confidence: float, scale: float, least: float, most: float
+) -> Interval:
+    """Resampling knows only what was seen. Add room for what was not, within `least` and `most`.
+
+    By Wilson's interval, what never happened in n examples may still happen in z² of every n.
+    """
+    unseen = scale * stats.norm.ppf((1 + confidence) / 2) ** 2 / count
+    low = max(seen.score - np.hypot(seen.score - seen.low, unseen), least)
+    high = min(seen.score + np.hypot(seen.high - seen.score, unseen), most)
+    return Interval(seen.score, float(min(low, seen.low)), float(max(high, seen.high)))
 
 
 def _aligned(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The scores that scikit-learn lacks: of relations that have a direction, and of rankings."""
+"""F1 on class numbers, the F1 of relations that have a direction, and the scores of rankings."""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,25 @@ from stratlib._support.types import Labels
 _NO_RELATION = ("other", "no_relation", "none", "na")
 _RIGHT = ("1", "1.0", "true", "yes", "relevant")
 RANKINGS = ("map", "mrr")
+
+
+def numbered(*parts: ArrayLike) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The distinct labels of all the parts, and each part as numbers into them.
+
+    Texts and numbers may not mix: 1 and "1" would count as a wrong answer.
+    """
+    arrays = [np.asarray(part, object) for part in parts]
+    numbers, classes = pd.factorize(np.concatenate([array.ravel() for array in arrays]))
+    if (numbers < 0).any():
+        raise ValueError("a label or a group is missing (None or NaN)")
+    kinds = {isinstance(label, str): label for label in classes[::-1]}
+    if len(kinds) > 1:
+        raise ValueError(
+            f"texts such as {str(kinds[True])!r} are mixed with numbers such as {kinds[False]}, "
+            "which never equal them: convert one kind, as with .astype(str)"
+        )
+    pieces = np.split(numbers, np.cumsum([array.size for array in arrays])[:-1])
+    return classes, [piece.reshape(a.shape) for piece, a in zip(pieces, arrays, strict=True)]
 
 
 def class_f1(
@@ -47,21 +66,7 @@ def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 
 class RelationF1:
-    """`relation_f1` on class numbers, for scoring many predictions over the same classes.
-
-    Parameters
-    ----------
-    classes : array-like of str
-        The labels that the numbers stand for.
-    other : str, optional
-        The label of no relation. By default "Other", "no_relation", "None" or "NA", in any case.
-
-    Examples
-    --------
-    >>> score = RelationF1(["Cause(e1,e2)", "Cause(e2,e1)", "Other"])
-    >>> score(np.array([0, 1, 2]), np.array([0, 0, 2]))
-    0.5
-    """
+    """`relation_f1` on numbers into `classes`, for scoring many predictions."""
 
     def __init__(self, classes: ArrayLike, other: str | None = None) -> None:
         names = [str(label).partition("(")[0] for label in np.asarray(classes)]
@@ -95,22 +100,16 @@ def relation_f1(y: ArrayLike, predicted: ArrayLike, other: str | None = None) ->
     other : str, optional
         The label of no relation. By default "Other", "no_relation", "None" or "NA", in any case.
 
-    Returns
-    -------
-    float
-        From 0 to 1.
-
     Examples
     --------
     >>> truth = ["Cause(e1,e2)", "Cause(e2,e1)", "Other"]
     >>> relation_f1(truth, ["Cause(e1,e2)", "Cause(e1,e2)", "Other"])
     0.5
     """
-    y, predicted = np.asarray(y, dtype=str), np.asarray(predicted, dtype=str)
-    if y.ndim != 1 or y.shape != predicted.shape:
-        raise ValueError(f"true labels of shape {y.shape}, but predictions of {predicted.shape}")
-    classes, numbers = np.unique(np.append(y, predicted), return_inverse=True)
-    return RelationF1(classes, other)(numbers[: len(y)], numbers[len(y) :])
+    classes, (truth, answers) = numbered(y, predicted)
+    if truth.ndim != 1 or truth.shape != answers.shape:
+        raise ValueError(f"true labels of shape {truth.shape}, but predictions of {answers.shape}")
+    return RelationF1(classes, other)(truth, answers)
 
 
 def ranking_score(name: str, y: Labels, scores: Labels, groups: Labels) -> float:
@@ -123,7 +122,7 @@ def ranking_score(name: str, y: Labels, scores: Labels, groups: Labels) -> float
 
 def right_label(y: Labels) -> object:
     """The label of the right candidates. It must sort last, as a higher score favours that one."""
-    classes = np.unique(np.asarray(y)).tolist()
+    classes = sorted(numbered(pd.unique(np.asarray(y)))[0].tolist())
     if len(classes) not in (1, 2) or str(classes[-1]).lower() not in _RIGHT:
         raise ValueError(
             f"a ranking needs right and wrong candidates, labelled 1 and 0; got {classes[:5]}"
@@ -136,14 +135,15 @@ def _right_candidates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each right candidate: its group, its rank there, and its rank among the right ones."""
     labels, values = np.asarray(y), np.asarray(scores, float)
-    group = pd.factorize(np.asarray(groups))[0]
+    _, (group,) = numbered(groups)
     if not labels.shape == values.shape == group.shape:
         raise ValueError(
             f"y, scores and groups differ: {labels.shape}, {values.shape}, {group.shape}"
         )
-    if np.isnan(values).any() or (group < 0).any():
-        raise ValueError("a score or a group is missing (None or NaN)")
-    right = labels == right_label(labels)
+    if np.isnan(values).any():
+        raise ValueError("a score is missing (None or NaN)")
+    signed = set(pd.unique(labels).tolist()) == {"+1", "-1"}  # as SVM-Light writes them
+    right = labels == ("+1" if signed else right_label(labels))
     order = np.lexsort((right, -values, group))
     group, right = group[order], right[order]
     rank, group = _places(group)[right], group[right]
