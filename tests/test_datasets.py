@@ -12,7 +12,7 @@ from stratlib.datasets import (
     load_tweets,
     unlabelled_tweets,
 )
-from stratlib.datasets.tweets import _without_emoticons
+from stratlib.datasets.corpora import _without_emoticons
 from stratlib.text.tweets import EMOTICON
 
 

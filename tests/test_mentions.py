@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.metrics import f1_score
 
 from stratlib import count_costs
-from stratlib.datasets.tasks import load_relations
+from stratlib.datasets import load_relations
 from stratlib.scores.metrics import relation_f1
 from stratlib.text import Hypernyms
 from stratlib.text.mention_trees import MentionTrees, path_tree

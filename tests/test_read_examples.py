@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stratlib import Tree, read_examples
+from stratlib._support.source import MAX_CHARACTERS
 from stratlib.datasets import iter_examples
-from stratlib.datasets.source import MAX_CHARACTERS
 
 ROWS = [["Café, bon", "pos"], ["NA", "null"], ['a "b"\nc', "007"]]
 CSV = 'text,label\n"Café, bon",pos\nNA,null\n"a ""b""\nc",007\n'

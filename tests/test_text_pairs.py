@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from stratlib import count_costs
-from stratlib.datasets.tasks import load_answers, load_entailment
+from stratlib.datasets import load_answers, load_entailment
 from stratlib.text import AnswerNearness, BagOfWords, DependencyTrees
 from stratlib.text.pair_trees import PairTrees
 from stratlib.text.pairs import PARTS, PairOverlap, PairText, pair_features

@@ -2,17 +2,20 @@
 
 from stratlib.datasets.corpora import (
     corpus_folder,
+    load_answers,
     load_corpus,
+    load_entailment,
     load_kelp_questions,
     load_lexicon,
     load_questions,
+    load_relations,
+    load_tweets,
     twitter_sample_texts,
+    unlabelled_tweets,
 )
 from stratlib.datasets.downloads import DOWNLOADS, data_folder, fetch
 from stratlib.datasets.examples import FORMATS, iter_examples, read_examples
-from stratlib.datasets.tasks import load_answers, load_entailment, load_relations
-from stratlib.datasets.tweets import load_tweets, unlabelled_tweets
-from stratlib.datasets.vectors import read_vectors
+from stratlib.datasets.vector_files import read_vectors
 from stratlib.datasets.word_spaces import corpus_sentences, load_tweet_space, load_word_space
 
 __all__ = [

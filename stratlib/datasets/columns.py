@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from stratlib.datasets.source import Record
+from stratlib._support.source import Record
 from stratlib.tree import Tree
 
 PAIR = ("text_a", "text_b")

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from itertools import islice
 
+from stratlib._support.source import Source
 from stratlib.datasets.columns import Request, column_name
 from stratlib.datasets.dialects import HEADER_WITHIN, split_line
 from stratlib.datasets.formats import SEMEVAL
-from stratlib.datasets.source import Source
 
 SUFFIXES = {
     ".xlsx": "xlsx",

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from stratlib._support.source import Source
 from stratlib.datasets.columns import Request
-from stratlib.datasets.source import Source
 
 HEADER_WITHIN = 20  # rows
 _ONE_COLUMN = "\0"  # a separator that no file holds

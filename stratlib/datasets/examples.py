@@ -14,10 +14,10 @@ import pandas as pd
 
 from stratlib._support.inputs import check_choice, check_number
 from stratlib._support.parallel import progress
+from stratlib._support.source import Record, Records, Source
 from stratlib.datasets import formats, kelp, tables
 from stratlib.datasets.columns import Request, find_roles, make_request
 from stratlib.datasets.detection import find_format
-from stratlib.datasets.source import Record, Records, Source
 from stratlib.tree import Tree
 
 _TABLES: dict[str, Callable[[Source, Request], Records]] = {

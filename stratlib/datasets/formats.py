@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
+from stratlib._support.source import Record, Records, Source, check_length, visible_files
 from stratlib.datasets.columns import column_name, words_of
-from stratlib.datasets.source import Record, Records, Source, check_length, visible_files
 from stratlib.text.dependency import LAYOUTS, tree_from_conllu
 from stratlib.tree import Tree
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
+from stratlib._support.source import Record, Records, Source
 from stratlib.datasets.columns import column_name, parse_tree, words_of
-from stratlib.datasets.source import Record, Records, Source
 from stratlib.tree import Tree
 
 _ITEM = re.compile(r"\S+", re.ASCII)  # a word may hold a non-breaking space

@@ -9,9 +9,9 @@ from contextlib import closing
 from itertools import chain, dropwhile, islice, zip_longest
 from typing import TYPE_CHECKING
 
+from stratlib._support.source import MAX_CHARACTERS, Records, Source
 from stratlib.datasets.columns import NUMBERED, Request, column_name, no_such_column
 from stratlib.datasets.dialects import HEADER_WITHIN, find_separator, is_quoted, split_rows
-from stratlib.datasets.source import MAX_CHARACTERS, Records, Source
 
 if TYPE_CHECKING:
     from openpyxl import Workbook

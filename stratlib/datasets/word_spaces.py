@@ -14,10 +14,9 @@ from filelock import FileLock
 
 from stratlib._support.files import atomic, cache_folder, content_key
 from stratlib._support.inputs import as_texts, check_choice
+from stratlib._support.source import read_lines, visible_files
 from stratlib._support.types import Texts
-from stratlib.datasets.corpora import corpus_folder
-from stratlib.datasets.source import read_lines, visible_files
-from stratlib.datasets.tweets import unlabelled_tweets
+from stratlib.datasets.corpora import corpus_folder, unlabelled_tweets
 from stratlib.text import TweetNormalizer, build_word_space, tokenize
 from stratlib.text.disk_cache import can_write
 from stratlib.text.inflection import IRREGULAR, base_forms

@@ -61,7 +61,7 @@ def build_word_space(
     >>> space.most_similar("cats")[0][0]
     'dogs'
     """
-    from stratlib.datasets.source import read_lines  # that package imports this one
+    from stratlib._support.source import read_lines
     from stratlib.text.cooccurrence import count_contexts, reduce, weigh  # loads numba
 
     for name, value in [

@@ -14,7 +14,7 @@ import numpy as np
 
 from stratlib._support.inputs import check_number
 from stratlib._support.parallel import progress
-from stratlib.datasets.source import Source, check_length, check_text
+from stratlib._support.source import Source, check_length, check_text
 from stratlib.text.word_space import as_space
 
 if TYPE_CHECKING:
