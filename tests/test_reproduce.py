@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from stratlib.cli import main
 from stratlib.runner import reproduce as runner
-from stratlib.runner.notebook import Notebook
+from stratlib.runner.reproduce import Notebook
 
 PARAMETERS = 'quick = False\nout = "results"\nseed = 0\nparser = "spacy"'
 # Writes by hand what a Run would, which spares each kernel the import of pandas.

@@ -1,11 +1,11 @@
 """The index from figure to notebook: `python -m stratlib.experiments.index` rewrites it."""
 
-import json
 import re
 from pathlib import Path
 
 from stratlib._support.files import atomic
-from stratlib.experiments.figures import PAPER_RESULTS
+from stratlib.experiments import PAPER_RESULTS
+from stratlib.report.results import records
 from stratlib.report.run import HOME
 
 _HEAD = """# Figures and tables
@@ -20,34 +20,19 @@ and the libraries' versions. `python -m stratlib.experiments.index` writes this 
 def index(home: Path) -> str:
     """Markdown with a section for each notebook that has results under `home/figures`."""
     figures, lines = home / "figures", [_HEAD]
-    for path in sorted(figures.glob("*/*.run.json")):
-        record = json.loads(path.read_bytes())
-        notebook, captions = record["notebook"], record.get("captions", {})
-        files = [file for file in path.parent.iterdir() if file != path]
-        files += [file for name in PAPER_RESULTS if name in captions for file in _of(figures, name)]
-        names = dict.fromkeys([*captions, *sorted(map(_name, files))])
-        rows = []
-        for name in names:
-            links = [
-                f"[{file.name.partition('.')[2]}]({file.relative_to(figures).as_posix()})"
-                for file in sorted(files)
-                if _name(file) == name
-            ]
-            rows.append(
-                f"| {name} | {_first_sentence(captions.get(name, ''))} | {' '.join(links)} |"
-            )
-        if rows:
-            lines += [f"## [{notebook}](../notebooks/{notebook}.ipynb)\n"]
-            lines += ["| Name | What it shows | Files |", "|---|---|---|", *rows, ""]
+    for record in records(home):
+        notebook, captions = record["notebook"], record["captions"]
+        stems = [file.name.partition(".")[0] for file in sorted(figures.glob(f"{notebook}/*"))]
+        place = notebook if notebook[0].isdigit() else f"extras/{notebook}"
+        lines += [f"## [{notebook}](../notebooks/{place}.ipynb)\n"]
+        lines += ["| Name | What it shows | Files |", "|---|---|---|"]
+        for name in dict.fromkeys([*captions, *(stem for stem in stems if stem != notebook)]):
+            folder = "" if name in PAPER_RESULTS else f"{notebook}/"
+            files = [file.name for file in sorted(figures.glob(f"{folder}{name}.*"))]
+            links = " ".join(f"[{file.partition('.')[2]}]({folder}{file})" for file in files)
+            lines.append(f"| {name} | {_first_sentence(captions.get(name, ''))} | {links} |")
+        lines.append("")
     return "\n".join(lines)
-
-
-def _of(folder: Path, name: str) -> list[Path]:
-    return list(folder.glob(f"{name}.*"))
-
-
-def _name(file: Path) -> str:
-    return file.name.partition(".")[0]
 
 
 def _first_sentence(caption: str) -> str:

@@ -2,8 +2,7 @@
 
 from stratlib.report.cascade import plot_frontier, plot_trace, summarize_trace
 from stratlib.report.export import markdown_text, plot_text
-from stratlib.report.notebook import as_flag, say, show
-from stratlib.report.run import Run, data_file
+from stratlib.report.run import Run, as_flag, data_file, say, show
 from stratlib.scores.intervals import (
     MeanF1,
     bootstrap,

@@ -1,4 +1,4 @@
-"""What one run of a notebook leaves behind: figures, tables, predictions and their record."""
+"""What a notebook shows, and what its run leaves behind: figures, tables and their record."""
 
 import gzip
 import json
@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stratlib._support.files import atomic
-from stratlib.report.export import Digits, plain_text, plot_text, to_csv, to_latex
-from stratlib.report.notebook import as_flag, say, show
+from stratlib.report.export import Digits, plain_text, plot_text, to_csv, to_html, to_latex
 from stratlib.report.results import results_folder
 
 if TYPE_CHECKING:
@@ -46,6 +45,61 @@ def data_file(name: str) -> Path:
     return HOME / "data" / name
 
 
+def as_flag(value: object) -> bool:
+    """A parameter that is on or off, as a bool.
+
+    papermill passes ``-p quick false`` as the string ``"false"``, which Python takes as true.
+
+    Examples
+    --------
+    >>> as_flag("false"), as_flag(True)
+    (False, True)
+    """
+    word = str(value).lower()
+    if word not in ("true", "yes", "1", "false", "no", "0"):
+        raise ValueError(f"expected true or false, got {value!r}")
+    return word in ("true", "yes", "1")
+
+
+def say(markdown: str) -> None:
+    """Show Markdown as a cell's output, so that a sentence can hold numbers from the run.
+
+    Pass other people's text through `markdown_text` first.
+
+    Examples
+    --------
+    >>> say(f"The cascade is right on **{0.912:.1%}** of the questions.")  # doctest: +SKIP
+    """
+    from IPython.display import display
+
+    display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
+
+
+def show(table: pd.DataFrame, caption: str = "", digits: Digits = 3) -> None:
+    """Show every row of a table under its caption, without writing it to a file.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Long text wraps, and a missing value is blank. An index that is named, or not of
+        integers, is shown too.
+    caption : str
+        Markdown.
+    digits : int or dict
+        The most decimals of any column. Or, by column, exactly that many decimals or a format
+        such as ``"{:.0%}"``.
+
+    Examples
+    --------
+    >>> show(pd.DataFrame({"Saved": [0.5]}), "Work saved.", {"Saved": "{:.0%}"})  # doctest: +SKIP
+    """
+    from IPython.display import display
+
+    if caption:
+        say(caption)
+    display({"text/html": to_html(table, digits), "text/plain": table.to_string()}, raw=True)
+
+
 class Run:
     """Applies the plot style, and writes a notebook's results under `out/figures`.
 
@@ -74,11 +128,9 @@ class Run:
         import matplotlib.style
 
         matplotlib.style.use(Path(__file__).with_name("stratlib.mplstyle"))
-        self.name, self.stand_in, self.settings = name, stand_in, settings
         quick = as_flag(settings.get("quick") or False)
-        self.out = results_folder(Path(out), quick)
-        if "quick" in settings:
-            settings["quick"] = quick
+        self.settings = settings | ({"quick": quick} if "quick" in settings else {})
+        self.name, self.stand_in, self.out = name, stand_in, results_folder(Path(out), quick)
         if quick and "ipykernel" in sys.modules:
             say(_TRIAL)
         self._note = stand_in and f"Stand-in data: {stand_in}"
@@ -124,10 +176,16 @@ class Run:
             self._write(name, extension, image.getvalue())
         self._write(name, "csv", to_csv(self._marked(data)).encode())
 
-    def table(self, table: pd.DataFrame, name: str, digits: int = 3) -> pd.DataFrame:
-        """Write a table as CSV and LaTeX, and return it rounded to `digits` for display."""
-        self._write_table(table, name, digits, table)
-        return table.round(digits)
+    def table(
+        self, table: pd.DataFrame, name: str, digits: Digits = 3, data: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Write a table as LaTeX and CSV, and return it rounded to `digits` for display.
+
+        The CSV holds `data` if that is given: the plain numbers behind a table laid out to be read.
+        """
+        self._write(name, "csv", to_csv(self._marked(table if data is None else data)).encode())
+        self._write(name, "tex", to_latex(table, digits, self._note).encode())
+        return table.round(digits) if isinstance(digits, int) else table
 
     def show_table(
         self,
@@ -137,11 +195,8 @@ class Run:
         digits: Digits = 3,
         data: pd.DataFrame | None = None,
     ) -> None:
-        """Show a table under its caption, as `show` does, and write it as LaTeX and CSV.
-
-        The CSV holds `data` if that is given: the plain numbers behind a table laid out to be read.
-        """
-        self._write_table(table, name, digits, table if data is None else data)
+        """Show a table under its caption, as `show` does, and write it as `table` does."""
+        self.table(table, name, digits, data)
         self._record_caption(name, caption)
         show(table, caption, digits)
 
@@ -153,12 +208,6 @@ class Run:
     def folder(self, name: str) -> Path:
         """Where the files of the result `name` go."""
         return self.out / "figures"
-
-    def _write_table(
-        self, table: pd.DataFrame, name: str, digits: Digits, data: pd.DataFrame
-    ) -> None:
-        self._write(name, "csv", to_csv(self._marked(data)).encode())
-        self._write(name, "tex", to_latex(table, digits, self._note).encode())
 
     def _record_caption(self, name: str, caption: str) -> None:
         self._captions[name] = caption

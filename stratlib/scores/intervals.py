@@ -57,7 +57,7 @@ class MeanF1:
 
     def __call__(self, truth: ArrayLike, predicted: ArrayLike) -> float:
         truth, runs = _aligned(truth, predicted)
-        return float(weighted_scores(truth, runs, self)(np.ones((1, len(truth)))).mean())
+        return float(weighted_scores(truth, runs, self)(None).mean())
 
 
 def proportion_interval(successes: int, count: int, confidence: float = 0.95) -> Interval:
@@ -225,7 +225,7 @@ def paired_test(
     return Comparison(*_widened(seen, len(truth), confidence, perfect, least, most), p_value)
 
 
-def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) -> Statistic:
+def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) -> Callable:
     """A function from how often each example counts to scores, as resamples by runs."""
     chosen = metric.classes if isinstance(metric, MeanF1) else None
     classes, (actual, answers, scored) = numbered(truth, runs, [] if chosen is None else chosen)
@@ -233,9 +233,9 @@ def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) 
         correct = (answers == actual).T.astype(float)
         return lambda drawn: drawn @ correct / drawn.sum(1, keepdims=True)
 
-    def mean_f1(drawn: np.ndarray) -> np.ndarray:
-        f1 = np.stack([class_f1(actual, run, len(classes), drawn) for run in answers], axis=1)
-        return np.nanmean(f1, axis=2) if chosen is None else np.nan_to_num(f1[..., scored]).mean(2)
+    def mean_f1(drawn: np.ndarray | None) -> np.ndarray:
+        f1 = np.stack([class_f1(actual, run, len(classes), drawn) for run in answers], axis=-2)
+        return np.nanmean(f1, -1) if chosen is None else np.nan_to_num(f1[..., scored]).mean(-1)
 
     def any_metric(drawn: np.ndarray) -> np.ndarray:
         samples = (np.repeat(np.arange(len(truth)), row.astype(int)) for row in drawn)
