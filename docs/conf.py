@@ -14,8 +14,8 @@ project, release, copyright = "stratlib", __version__, "the stratlib authors"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 root_doc = "docs/index"
-include_patterns = ["*.md", "docs/**", "notebooks/*.ipynb", "data/README.md", "figures/README.md"]
-exclude_patterns = [".*", "build", "quick", "variants"]
+include_patterns = ["*.md", "docs/**", "notebooks/**", "data/README.md", "figures/README.md"]
+exclude_patterns = [".*", "build", "quick", "variants", "**/results", "**/.ipynb_checkpoints"]
 
 nb_execution_mode = "off"  # the site shows the stored outputs
 nb_render_markdown_format = "myst"
@@ -31,7 +31,8 @@ autodoc_default_options = {
     "inherited-members": "BaseEstimator,_MetadataRequester,_SetOutputMixin,ClassifierMixin,"
     "RegressorMixin,TransformerMixin,tuple",
 }
-napoleon_use_ivar = True
+napoleon_google_docstring = False
+napoleon_custom_sections = [("Attributes", "params_style")]  # keeps the underscore of classes_
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -63,7 +64,24 @@ def _escape_bars(app: Sphinx, kind: str, name: str, value: object, _: object, li
     ]
 
 
+def _keep_colons(app: Sphinx, kind: str, name: str, value: object, _: object, lines: list) -> None:
+    """Napoleon would read a property's first line, up to its first colon, as a type."""
+    if kind in ("property", "attribute") and lines and ":" in lines[0]:
+        lines[0] = ": " + lines[0]
+
+
+def _describe_figures(app: Sphinx, page: nodes.document, name: str) -> None:
+    """A notebook's figure is followed by its caption, which becomes its alt text."""
+    for image in page.findall(nodes.image):
+        caption = image.next_node(nodes.paragraph, descend=False, siblings=True)
+        if "cell_output" in image.parent["classes"]:
+            text = caption.astext() if caption else "The figure that the code above draws"
+            image["alt"] = " ".join(text.split())
+
+
 def setup(app: Sphinx) -> None:
     app.add_html_math_renderer("mathml", (_write_mathml, None), (_write_mathml, None))
     app.connect("autodoc-skip-member", _is_metadata_routing)
     app.connect("autodoc-process-docstring", _escape_bars)
+    app.connect("autodoc-process-docstring", _keep_colons, priority=400)
+    app.connect("doctree-resolved", _describe_figures)

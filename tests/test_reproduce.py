@@ -159,7 +159,7 @@ def test_committed_notebooks_are_executed_and_tidy(path):
 
 def test_the_docs_papermill_command_makes_a_full_run_from_another_folder(tmp_path):
     page = (runner.HOME / "docs/notebooks.md").read_text()
-    program, notebook, copy, *options = shlex.split(re.search("^papermill .*", page, re.M)[0])
+    program, notebook, copy, *options = shlex.split(re.search("^papermill .*02-.*", page, re.M)[0])
     command = [sys.executable, "-m", program, runner.HOME / notebook, copy, *options]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     (path,) = tmp_path.glob("results/figures/*/*.run.json")
