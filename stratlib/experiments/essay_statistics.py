@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from stratlib.experiments.verdicts import NEGLIGIBLE, verdict
 from stratlib.report import bootstrap, bootstrap_interval, paired_test
 from stratlib.scores.intervals import Interval, Metric, Statistic
 
@@ -33,6 +34,12 @@ def over_draws(scores: pd.Series) -> Interval:
     means = scores.groupby("draw").mean()
     reach = means.sem() * stats.t.ppf(0.975, len(means) - 1)
     return Interval(means.mean(), means.mean() - reach, means.mean() + reach)
+
+
+def about_equal(difference: Interval) -> str:
+    """The verdict on a claim that a difference is negligible, in whichever direction."""
+    score, low, high = difference
+    return verdict(Interval(abs(score), max(low, -high, 0), max(-low, high)), "below", NEGLIGIBLE)
 
 
 def compare_answers(
