@@ -12,8 +12,15 @@ from stratlib import count_costs
 from stratlib.datasets import load_relations
 from stratlib.scores.metrics import relation_f1
 from stratlib.text import Hypernyms
-from stratlib.text.mention_trees import MentionTrees, path_tree
-from stratlib.text.mentions import OFFSETS, PARTS, MentionText, has_mentions, mention_features
+from stratlib.text.mentions import (
+    OFFSETS,
+    PARTS,
+    MentionText,
+    MentionTrees,
+    has_mentions,
+    mention_features,
+    path_tree,
+)
 
 TAGGED = "The <e1>forest fire</e1> near us caused thick <e2>smoke</e2>."
 PLAIN = "The forest fire near us caused thick smoke."

@@ -21,7 +21,8 @@ from stratlib._support import parallel
 from stratlib._support.parallel import on_processes, on_threads, progress, run_jobs
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
-from stratlib.text import DependencyTrees, parse_batches
+from stratlib.text import DependencyTrees
+from stratlib.text import trees as text_trees
 from stratlib.text.spacy_parser import SpacyParser
 
 
@@ -93,7 +94,7 @@ def test_each_job_is_done_once_whatever_becomes_of_a_worker(fate, monkeypatch, t
 def test_a_worker_parses_as_the_caller_does(monkeypatch):
     texts, parser = load_questions()[1].text[:40].tolist(), SpacyParser("en", None)
     monkeypatch.setenv("STRATLIB_THREADS", "2")
-    monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(text_trees, "_BATCH_CHARACTERS", 100)
     parallel._workers.cache_clear()  # loky takes a worker that grows by a model for a leak
     expected = parser.parse(texts)
     assert parallel._workers(1).submit(parser.parse, texts).result() == expected
@@ -120,7 +121,7 @@ def client():
 
 def test_a_cluster_parses_computes_and_searches_as_one_process_does(client, monkeypatch):
     monkeypatch.setattr(tree, "_BLOCK_NODES", 400)
-    monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(text_trees, "_BATCH_CHARACTERS", 2000)
     questions, kernel = load_questions()[1][:150], PartialTreeKernel()
     search = GridSearchCV(KernelSVC(kernel, 10), {"kernel__lam": [0.2, 0.9]}, cv=2, n_jobs=-1)
 

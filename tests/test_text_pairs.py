@@ -12,8 +12,7 @@ from sklearn.svm import LinearSVC
 from stratlib import count_costs
 from stratlib.datasets import load_answers, load_entailment
 from stratlib.text import AnswerNearness, BagOfWords, DependencyTrees
-from stratlib.text.pair_trees import PairTrees
-from stratlib.text.pairs import PARTS, PairOverlap, PairText, pair_features
+from stratlib.text.text_pairs import PARTS, PairOverlap, PairText, PairTrees, pair_features
 
 QUESTION, ANSWER = "Who has written the novel?", "Austen has written the novels in 1815."
 

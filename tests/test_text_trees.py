@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 
 from stratlib import Tree
 from stratlib._support.costs import count_costs
-from stratlib._support.memory import one_call
-from stratlib.text import DependencyTrees, parse_batches, tree_from_conllu
+from stratlib._support.memory import DiskCache, one_call
+from stratlib.text import DependencyTrees, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree
-from stratlib.text.disk_cache import DiskCache
 from stratlib.text.spacy_parser import SpacyParser
 
 STORED = DiskCache("parses")
@@ -157,15 +156,26 @@ def test_writers_share_the_cache():
     assert set(STORED.read("v", texts)) == set(texts)
 
 
-def test_a_damaged_cache_is_named(tmp_path):
-    (tmp_path / "parses.sqlite").write_text("not a database, and long enough to show it")
-    with pytest.raises(OSError, match="parses.sqlite.*delete it"):
-        DependencyTrees().transform(["a"])
+@pytest.mark.parametrize("damage", ["another file", "cut off", "a page", "a result"])
+def test_a_damaged_cache_is_rebuilt(damage, tmp_path, parsed):
+    texts, path = [f"The {number} cats sleep." for number in range(40)], tmp_path / "parses.sqlite"
+    trees = DependencyTrees().transform(texts).tolist()
+    whole = path.read_bytes()
+    damaged = {
+        "another file": b"not a database, and long enough to show it",
+        "cut off": whole[:9000],
+        "a page": whole[:4096] + b"\xff" * 8192 + whole[12288:],
+        "a result": whole.replace(b'"nsubj"]', b'"nsubj"\xff'),
+    }
+    path.write_bytes(damaged[damage])
+    for _ in range(2):
+        assert DependencyTrees().transform(texts).tolist() == trees
+    assert len(parsed) == 2 * len(texts)
 
 
 def test_parsing_spreads_over_a_cluster(monkeypatch, parsed):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(parse_batches, "_BATCH_CHARACTERS", 20)
+    monkeypatch.setattr("stratlib.text.trees._BATCH_CHARACTERS", 20)
     texts = [f"The {number} cats sleep." for number in range(6)]
     options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
     with distributed.Client(**options), joblib.parallel_config(backend="dask"):

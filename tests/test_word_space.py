@@ -144,7 +144,7 @@ def test_a_space_whose_file_was_cut_off_is_built_again(builds, tmp_path, monkeyp
     monkeypatch.setattr(word_spaces, "unlabelled_tweets", list)
     tweets = list(map(" ".join, SENTENCES))
     whole = word_spaces.load_tweet_space(tweets)
-    (path,) = tmp_path.rglob("*.npz")
+    (path,) = tmp_path.rglob("spaces.sqlite")
     path.write_bytes(path.read_bytes()[:kept])
     for _ in range(2):
         assert_same(word_spaces.load_tweet_space(tweets), whole)

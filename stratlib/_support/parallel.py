@@ -13,7 +13,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from multiprocessing.connection import Connection
@@ -27,7 +27,6 @@ from tqdm import tqdm
 
 _ATTEMPTS = 5
 _JOBS_FOR_A_PROCESS = 8  # fewer would be done before it had started
-_MOST_PROCESSES = 15  # each takes about 400 MB
 _IDLE_SECONDS = 60  # then a worker ends, and gives its memory back
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _THREAD_NAME = "stratlib-job"
@@ -84,7 +83,7 @@ def on_processes[Shared, Job, Result](
     shared: Shared,
     jobs: Sequence[Job],
     label: str,
-    most_workers: int = _MOST_PROCESSES,
+    most_workers: int = 15,
 ) -> Iterator[Result]:
     """Yield `function(shared, job)` for each job, in no fixed order.
 
@@ -94,10 +93,10 @@ def on_processes[Shared, Job, Result](
     results: Iterator[Result] = (function(shared, job) for job in jobs)
     if len(jobs) < 2 or _nested():
         return results
-    workers = min(thread_count() - 1, len(jobs) // _JOBS_FOR_A_PROCESS, most_workers)
+    workers = min(_spare_cores(), len(jobs) // _JOBS_FOR_A_PROCESS, most_workers)
     if _has_cluster():
         results = _from_cluster(function, shared, jobs)
-    elif workers and not multiprocessing.parent_process():  # else this is some pool's worker
+    elif workers:
         results = _from_workers(function, shared, jobs, workers)
     return iter(progress(results, label, len(jobs)))
 
@@ -121,6 +120,29 @@ def run_jobs[Shared, Job](
     return iter(progress(results, label, len(jobs)))
 
 
+@contextmanager
+def meanwhile[Result](
+    function: Callable[..., Result], *arguments: object
+) -> Iterator[Callable[[], Result]]:
+    """Start one job in another process while the block runs, and yield what waits for its result.
+
+    With no core to spare, or if that process fails, the waiting does the job. When the block
+    ends, so does the process.
+    """
+    future = None
+
+    def result() -> Result:
+        return future.result() if future and not future.exception() else function(*arguments)
+
+    with ExitStack() as stack:
+        if _spare_cores():
+            with suppress(OSError):
+                worker = _new_workers(1)
+                stack.callback(worker.shutdown, kill_workers=True)
+                future = worker.submit(function, *arguments)
+        yield result
+
+
 def interruptibly[Result](function: Callable[..., Result], *arguments: object) -> Result:
     """Make one long call into compiled code that releases Python's lock, and still hear Ctrl-C.
 
@@ -141,6 +163,11 @@ def _nested() -> bool:
         with suppress(ValueError):
             return bool(sys.modules["distributed"].get_worker())
     return bool(get_active_backend()[0].nesting_level)
+
+
+def _spare_cores() -> int:
+    """For other processes. Some pool's worker starts none, or that pool would wait for them."""
+    return 0 if _nested() or multiprocessing.parent_process() else thread_count() - 1
 
 
 def _from_threads(function: Callable, jobs: Sequence, threads: int) -> Iterator:
@@ -191,11 +218,13 @@ def _from_workers(function: Callable, shared: object, jobs: Sequence, workers: i
             future.cancel()
 
 
-@lru_cache(maxsize=1)
-def _workers(count: int) -> ProcessPoolExecutor:
+def _new_workers(count: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(
         count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=_lifeline()[:1], env=_ONE_THREAD
     )
+
+
+_workers = lru_cache(maxsize=1)(_new_workers)
 
 
 @cache

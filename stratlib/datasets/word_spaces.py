@@ -1,26 +1,27 @@
 """The default word spaces: built from `nltk_data` on first use, then read from the cache."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import batched, chain
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
 
-from stratlib._support.files import atomic, cache_folder, content_key
+from stratlib._support.files import content_key, corpus_folder, fingerprint
 from stratlib._support.inputs import as_texts, check_choice
+from stratlib._support.memory import DiskCache
+from stratlib._support.parallel import meanwhile
 from stratlib._support.source import read_lines, visible_files
 from stratlib._support.types import Texts
-from stratlib.datasets.corpora import corpus_folder, unlabelled_tweets
-from stratlib.text import TweetNormalizer, build_word_space, tokenize
-from stratlib.text.disk_cache import can_write
+from stratlib.datasets.corpora import unlabelled_tweets
+from stratlib.text import BagOfWords, TweetNormalizer, build_word_space, tokenize
 from stratlib.text.inflection import IRREGULAR, base_forms
-from stratlib.text.parsers import fingerprint
 from stratlib.text.word_space import as_space
 
 if TYPE_CHECKING:
@@ -65,10 +66,22 @@ def load_word_space(quick: bool = False) -> "KeyedVectors":
     """
     names = ["brown"] if quick else list(CORPORA)
     settings = {"dimensions": 100} if quick else {}
-    return _cached(
-        [settings, *map(_stamp, ["wordnet", *names])],
-        lambda: build_word_space(corpus_sentences(names), **settings),
-    )
+
+    def build() -> "KeyedVectors":
+        with meanwhile(_compile_kernels):
+            return build_word_space(corpus_sentences(names), **settings)
+
+    return _cached([settings, *map(_stamp, ["wordnet", *names])], build)
+
+
+def _compile_kernels() -> None:
+    """Fill numba's cache: on a first run, what uses this space has yet to be compiled."""
+    from stratlib.kernels import LinearKernel, SmoothedPartialTreeKernel
+    from stratlib.learners import KernelSVC
+
+    space, trees = as_space(["a", "b"], np.eye(2, dtype=np.float32)), ["(a::n N)", "(b::n N)"]
+    kernel = SmoothedPartialTreeKernel(space) + LinearKernel().on(BagOfWords())
+    KernelSVC(kernel).fit(trees, [0, 1]).predict(trees)
 
 
 def load_tweet_space(
@@ -144,11 +157,11 @@ def corpus_sentences(names: Sequence[str] = tuple(CORPORA)) -> Iterator[list[str
     >>> next(corpus_sentences(["brown"]))[:4]
     ['the', 'fulton', 'county', 'grand']
     """
-    lemma = _lemmatizer()
+    lemma = cache(_lemmatizer())
 
     @cache
-    def lemmas_of_piece(piece: str) -> list[str]:
-        return [lemma(token) for token in tokenize(piece) if token[-1].isalnum()]
+    def lemmas_of_piece(piece: str) -> tuple[str, ...]:
+        return tuple([lemma(token) for token in tokenize(piece) if token[-1].isalnum()])
 
     def lemmas(text: str) -> list[str]:
         return list(chain.from_iterable(map(lemmas_of_piece, text.split())))
@@ -187,19 +200,22 @@ def _glosses(lines: list[str], lemmas: Callable[[str], list[str]]) -> Iterator[l
 
 def _lemmatizer() -> Callable[[str], str]:
     """Choose among a word's possible base forms by their frequency in WordNet's tagged text."""
-    counts: Counter[tuple[str, str]] = Counter()
+    counts: dict[str, Counter[str]] = {letter: Counter() for letter in "nvjr"}
     for line in read_lines(corpus_folder("wordnet") / "index.sense"):
         word, _, sense = line.partition("%")
-        counts[word, " nvjrj"[int(sense[0])]] += 1 + int(sense.rpartition(" ")[2])
+        counts[" nvjrj"[int(sense[0])]][word] += 1 + int(sense.rpartition(" ")[2])
+
+    def count(word: str, letters: str) -> int:
+        return sum([counts[letter].get(word, 0) for letter in letters])
 
     def lemma(word: str) -> str:
-        if word in IRREGULAR and not counts[word, "n"] > 30:
+        if word in IRREGULAR and count(word, "n") <= 30:
             return IRREGULAR[word]
         # A word in its own right, such as "building", stays unless its base is far commoner.
-        best, most = word, 10 * sum(counts[word, letter] for letter in "nvjr")
+        best, most = word, 10 * count(word, "nvjr")
         for base, letters in base_forms(word):
-            if (count := sum(counts[base, letter] for letter in letters)) > most:
-                best, most = base, count
+            if (found := count(base, letters)) > most:
+                best, most = base, found
         return best
 
     return lemma
@@ -212,25 +228,20 @@ def _stamp(name: str) -> list:
 
 
 def _cached(key: list, build: Callable[[], "KeyedVectors"]) -> "KeyedVectors":
-    path = cache_folder() / "spaces" / f"{content_key(_RECIPE, key)}.npz"
-    if (space := _stored(path)) is not None:
-        return space
-    if not can_write(path):
-        return build()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if (space := _stored(path)) is None:  # unless another process has just built it
-            space = build()
-            words = np.frombuffer("\n".join(space.index_to_key).encode(), np.uint8)
-            with atomic(path) as draft:
-                np.savez(draft, words=words, vectors=space.vectors)
-    return _stored(path) or space
+    spaces, name = DiskCache("spaces", _to_bytes, _from_bytes, 2 * 10**9), content_key(_RECIPE, key)
+    with ExitStack() as stack:
+        with suppress(OSError):  # runs that start together build it once
+            stack.enter_context(FileLock(spaces.path.parent / "locks" / name))
+        if not (found := spaces.read("", [name])):
+            spaces.write("", found := {name: build()})
+    return found[name]
 
 
-def _stored(path: Path) -> "KeyedVectors | None":
-    """The space in a cache file; None if that is missing or damaged."""
-    try:
-        with path.open("rb") as file, np.load(file) as arrays:
-            return as_space(arrays["words"].tobytes().decode().split("\n"), arrays["vectors"])
-    except (OSError, BadZipFile, EOFError, KeyError, ValueError):
-        return None
+def _to_bytes(space: "KeyedVectors") -> bytes:
+    return json.dumps(space.index_to_key).encode() + b"\n" + space.vectors.tobytes()
+
+
+def _from_bytes(content: bytes) -> "KeyedVectors":
+    end = content.index(b"\n")
+    words, vectors = json.loads(content[:end]), np.frombuffer(content, np.float32, offset=end + 1)
+    return as_space(words, vectors.reshape(len(words), -1).copy())

@@ -1,10 +1,12 @@
 """The parts of older files in today's terms, with the same scores."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stratlib.cascade.level import Trained
+from stratlib.text.embeddings import E5_NAME, is_e5
 
 
 def migrate(format: int, name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
@@ -13,8 +15,13 @@ def migrate(format: int, name: str, parameters: dict[str, Any], fields: dict[str
         _from_format_1(name, parameters, fields)
     if parameters.get("exact_keys"):
         fields["exact_keys_"] = True
-    if name == "SmoothedPartialTreeKernel":
-        fields.setdefault("lexemes_only_", True)
+    if name == "SmoothedPartialTreeKernel" and "exact_keys" in parameters:
+        fields["lexemes_only_"] = True
+    if name == "SentenceEmbeddings" and "probe_" not in fields:
+        # "" meant the prompt that the model declares, and e5 was known only by its folder's name.
+        model, prompt = parameters["model"], parameters.get("prompt", "")
+        if prompt == "" or (prompt is None and not E5_NAME.search(Path(model).name)):
+            parameters["prompt"] = "" if is_e5(model) else None
     if name == "KernelPA" and parameters.get("budget") is not None and parameters.get("average"):
         parameters["average"] = None  # a budget used to turn averaging off
 
@@ -29,8 +36,6 @@ def _from_format_1(name: str, parameters: dict[str, Any], fields: dict[str, Any]
         fields.update(alphas_=fields["dual_coef_"], lag_=np.zeros_like(fields["dual_coef_"]))
     if name in ("AdditiveVectors", "SmoothedPartialTreeKernel"):
         parameters["exact_keys"] = True
-    if name == "SentenceEmbeddings":
-        parameters["prompt"] = ""
     if name == "StratifiedClassifier" and "levels_" in fields:
         _cascade(parameters, fields)
 

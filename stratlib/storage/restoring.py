@@ -16,6 +16,7 @@ from sklearn.svm import SVC
 from stratlib._support.score_matrix import score_columns
 from stratlib.learners import LinearPA
 from stratlib.learners.base import KernelMachine
+from stratlib.text import SentenceEmbeddings
 
 
 def restore(part: Any) -> None:
@@ -60,11 +61,13 @@ def _check_libsvm(svm: SVC) -> None:
 
 
 def compare_versions(transformer: Any, saved: str) -> None:
-    """Only spaCy names its model without loading it, and reading a file must start no download."""
+    """Reading a file must start no download, so an encoder checks its weights when it is used."""
     library, _, model = saved.partition(",")
     library = library.split()[0]
+    if isinstance(transformer, SentenceEmbeddings):
+        transformer.weights_ = model.split()[-1]
     try:
-        if getattr(transformer, "parser", None) == "spacy":
+        if library == "spacy":  # it names its model without loading it
             found = transformer.version()
         else:
             found = f"{library} {metadata.version(library)},{model}"

@@ -1,17 +1,18 @@
 """Text to bags, vectors and trees; the word space."""
 
-from stratlib.text.bags import BagOfWords
-from stratlib.text.cues import LexiconScores, OpeningWords
+from stratlib.text.bags import BagOfWords, TfidfBag
+from stratlib.text.cues import Hypernyms, LexiconScores, OpeningWords
 from stratlib.text.dependency import tree_from_conllu
 from stratlib.text.embeddings import SentenceEmbeddings
-from stratlib.text.hypernyms import Hypernyms
-from stratlib.text.mention_trees import MentionTrees
-from stratlib.text.mentions import MentionText, mention_features
-from stratlib.text.pair_distance import PairDistance
-from stratlib.text.pair_nearness import AnswerNearness
-from stratlib.text.pair_trees import PairTrees
-from stratlib.text.pairs import PairOverlap, PairText, pair_features
-from stratlib.text.tfidf import TfidfBag
+from stratlib.text.mentions import MentionText, MentionTrees, mention_features
+from stratlib.text.text_pairs import (
+    AnswerNearness,
+    PairDistance,
+    PairOverlap,
+    PairText,
+    PairTrees,
+    pair_features,
+)
 from stratlib.text.tokens import tokenize
 from stratlib.text.trees import ConstituencyTrees, DependencyTrees
 from stratlib.text.tweets import EMOTICON, TweetNormalizer

@@ -1,13 +1,12 @@
 """From numbered tokens to vectors: count contexts, weigh them by PMI, reduce by SVD."""
 
 from collections.abc import Iterable
-from operator import matmul
 
 import numpy as np
 from scipy import linalg, sparse
 
 from stratlib._support.compiled import compiled
-from stratlib._support.parallel import progress, run_jobs
+from stratlib._support.parallel import on_threads, progress
 
 
 def count_contexts(
@@ -60,7 +59,7 @@ def reduce(matrix: sparse.csr_array, dimensions: int) -> np.ndarray:
 
 def _multiply(matrix: sparse.sparray, dense: np.ndarray) -> np.ndarray:
     columns = np.array_split(dense, min(4, dense.shape[1]), axis=1)
-    return np.hstack(list(run_jobs(matmul, matrix, columns, "multiplying", where="here")))
+    return np.hstack(list(on_threads(matrix.__matmul__, columns, "multiplying")))
 
 
 @compiled()

@@ -16,6 +16,7 @@ LAYOUTS = ("grct", "lct", "loct")
 # Lexeme, tag, head and relation. Heads count from 1 within the sentence; a root's is 0.
 type Word = tuple[str, str, int, str]
 type Field = str | None
+type Text = str | tuple[str, ...]  # raw, or the tokens that a parser must keep as they are
 type Parse = Sequence[Sequence[Word]]
 
 _PENN_TAGS = frozenset(

@@ -45,6 +45,7 @@ _ENDINGS = (
     ("est", "e", "j"),
     ("est", "", "j"),
 )
+_ANY_ENDING = tuple(ending for ending, _, _ in _ENDINGS)
 
 
 def base_forms(word: str) -> Iterator[tuple[str, str]]:
@@ -57,7 +58,7 @@ def base_forms(word: str) -> Iterator[tuple[str, str]]:
     """
     if word in IRREGULAR:
         yield IRREGULAR[word], "nv"
-    for ending, replacement, letters in _ENDINGS:
+    for ending, replacement, letters in _ENDINGS if word.endswith(_ANY_ENDING) else ():
         if word.endswith(ending) and not word.endswith("ss"):
             base = word.removesuffix(ending) + replacement
             if len(base) > 2:

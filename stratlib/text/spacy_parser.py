@@ -7,9 +7,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from stratlib._support.files import fingerprint
 from stratlib._support.parallel import single_threaded_blas
-from stratlib.text.dependency import Parse, parse_from_spacy
-from stratlib.text.parsers import Text, fingerprint
+from stratlib.text.dependency import Parse, Text, parse_from_spacy
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -21,7 +21,8 @@ class SpacyParser:
 
     language: str
     model: str | None
-    work_per_character: ClassVar[float] = 15
+    job: ClassVar[str] = "spacy"
+    most_workers: ClassVar[int] = 15  # each takes about 400 MB
 
     def parse(self, texts: Sequence[Text]) -> list[Parse]:
         from spacy.tokens import Doc

@@ -1,12 +1,16 @@
 """The one tokenizer, and the base of all transformers over raw text."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from itertools import accumulate, chain, count, repeat
 from typing import Self
 
+import numpy as np
 import regex
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
+
+from stratlib._support.memory import memo
 
 # The standard library's \w leaves out combining marks, and so cuts Hindi or Thai words apart.
 _TOKEN = regex.compile(
@@ -46,6 +50,35 @@ def tokenize(text: str, lowercase: bool = True) -> list[str]:
     return tokens
 
 
+def terms_of(
+    texts: list[str], find: Callable[[str], Collection[str]], settings: Hashable
+) -> list[tuple[str, ...]]:
+    """`find(text)` for each text. A search asks in every fold, so within a call they are kept."""
+    kept, share = memo(("terms", settings)), memo("one copy of each term").setdefault
+    for text in texts:
+        if text not in kept:
+            terms = find(text)
+            kept[text] = tuple(map(share, terms, terms))
+    return [kept[text] for text in texts]
+
+
+def number_terms(
+    rows: Sequence[Sequence[str]], numbers: dict[str, int], grow: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of all the rows' terms, and where each row starts, as in a CSR matrix.
+
+    A term that `numbers` lacks is added to it with `grow`, and is otherwise left out.
+    """
+    terms = list(chain.from_iterable(rows))
+    starts = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
+    if grow:
+        new = [term for term in dict.fromkeys(terms) if term not in numbers]
+        numbers.update(zip(new, count(len(numbers))))
+    found = np.fromiter(map(numbers.get, terms, repeat(-1)), np.int32, len(terms))
+    known = np.flatnonzero(found >= 0)
+    return found[known], known.searchsorted(starts).astype(np.int32)
+
+
 def word_runs(tokens: list[str], longest: int) -> list[str]:
     """The tokens, then their runs of each length up to `longest`, joined by spaces."""
     runs = list(tokens)
@@ -75,13 +108,15 @@ def negated(tokens: list[str]) -> list[bool]:
 class TextTransformer(TransformerMixin, BaseEstimator):
     """Takes raw texts and, unless a subclass says otherwise, has nothing to learn."""
 
+    _learns = False
+
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """There is nothing to learn."""
         return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = False
+        tags.requires_fit = self._learns
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags

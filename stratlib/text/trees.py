@@ -1,32 +1,43 @@
 """Raw texts to dependency or constituency trees, parsing each at most once."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
-from stratlib._support.costs import spend
+from stratlib._support.costs import price, spend
 from stratlib._support.inputs import (
     as_objects,
     check_choice,
     check_plain_columns,
     check_plain_texts,
 )
-from stratlib._support.memory import memo
+from stratlib._support.memory import DiskCache, memo
+from stratlib._support.parallel import on_processes
 from stratlib._support.types import Examples
-from stratlib.text.dependency import LAYOUTS, Parse, build_tree, parse_from_spacy, parse_from_stanza
-from stratlib.text.disk_cache import DiskCache
-from stratlib.text.parse_batches import parse_in_batches
-from stratlib.text.parsers import Parser, Text, characters
+from stratlib.text.dependency import (
+    LAYOUTS,
+    Parse,
+    Text,
+    build_tree,
+    parse_from_spacy,
+    parse_from_stanza,
+)
 from stratlib.text.spacy_parser import SpacyParser
 from stratlib.text.stanza_parser import StanzaConstituencyParser, StanzaParser
 from stratlib.text.tokens import TextTransformer
 from stratlib.tree import Tree
 
+# A hashable description of a model, which loads on first use, once per process.
+type Parser = SpacyParser | StanzaParser
+
 MAX_CHARACTERS = 100_000
-_STORED = DiskCache("parses")
+_BATCH_CHARACTERS = 12_500
+_STORED = DiskCache("parses", lambda parse: json.dumps(parse).encode(), json.loads)
+_ONE_AT_A_TIME = Lock()  # a worker's threads share one model, which stanza does not allow for
 PARSERS: dict[str, Callable[[str, str | None], Parser]] = {
     "spacy": SpacyParser,
     "stanza": StanzaParser,
@@ -202,11 +213,11 @@ def _text(example: Any) -> Text:
             "a text to parse is a string, a list of tokens that are not blank, a spaCy Doc or a "
             f"stanza Document; got the {type(example).__name__} {str(example)[:60]}"
         )
-    if characters(text) > MAX_CHARACTERS:
+    if _characters(text) > MAX_CHARACTERS:
         # A row number would mislead: a cascade passes on only some of the user's rows.
         opening = text[:40] if isinstance(text, str) else " ".join(text)[:40]
         raise ValueError(
-            f"the text that begins {opening!r} has {characters(text):,} characters, "
+            f"the text that begins {opening!r} has {_characters(text):,} characters, "
             f"and the parser takes {MAX_CHARACTERS:,}: split or shorten it"
         )
     return text
@@ -220,14 +231,34 @@ def _parse_once(parser: Parser, texts: list[Text], cache: bool) -> list:
     """Each text's parse: from this call's memory, from the disk, or from the parser."""
     parses = memo(parser)
     needed = [text for text in dict.fromkeys(texts) if text not in parses]
-    spend(texts_parsed=len(needed), work=parser.work_per_character * sum(map(characters, texts)))
-    if needed:
-        version = parser.version()
-        if cache:
-            stored = _STORED.read(version, needed)
-            parses.update({text: json.loads(parse) for text, parse in stored.items()})
-        for fresh in parse_in_batches(parser, [text for text in needed if text not in parses]):
-            parses.update(fresh)
-            if cache:
-                _STORED.write(version, {text: json.dumps(fresh[text]).encode() for text in fresh})
+    spend(texts_parsed=len(needed), work=price(parser.job, size=sum(map(_characters, texts))))
+
+    def parse(new: list[Text]) -> Iterable[dict]:
+        return on_processes(_parse_batch, parser, _batches(new), "parsing", parser.most_workers)
+
+    if needed:  # each batch is stored as it is finished, so a killed run keeps what it has done
+        for batch in _STORED.fetch(parser.version(), needed, parse) if cache else parse(needed):
+            parses.update(batch)
     return [parses[text] for text in texts]
+
+
+def _characters(text: Text) -> int:
+    return len(text if isinstance(text, str) else " ".join(text))
+
+
+def _batches(texts: Sequence[Text]) -> list[list[Text]]:
+    """Runs of texts of about the same total length, which is what a parser's memory follows."""
+    batches: list[list[Text]] = []
+    room = 0
+    for text in texts:
+        if room <= 0:
+            batches.append([])
+            room = _BATCH_CHARACTERS
+        batches[-1].append(text)
+        room -= _characters(text)
+    return batches
+
+
+def _parse_batch(parser: Parser, texts: Sequence[Text]) -> dict[Text, Parse]:
+    with _ONE_AT_A_TIME:
+        return dict(zip(texts, parser.parse(texts), strict=True))

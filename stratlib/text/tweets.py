@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stratlib._support.costs import spend
+from stratlib._support.costs import spend_on_texts
 from stratlib._support.inputs import as_texts
 from stratlib.text.tokens import TextTransformer, negated, tokenize
 
@@ -51,7 +51,7 @@ class TweetNormalizer(TextTransformer):
     def transform(self, X: Iterable[str]) -> np.ndarray:
         """An array of normalised texts."""
         texts = as_texts(X)
-        spend(work=2 * len(texts) + 0.25 * sum(map(len, texts)))
+        spend_on_texts("tweet normalizer", texts)
         return np.fromiter(map(self._normalize, texts), object)
 
     def _normalize(self, text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -11,9 +11,10 @@ from scipy import sparse
 
 from stratlib._support.costs import spend_on_texts
 from stratlib._support.inputs import as_texts
+from stratlib._support.memory import memo
 from stratlib._support.types import Texts
 from stratlib.text.inflection import base_forms
-from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.text.tokens import TextTransformer, number_terms, terms_of, tokenize
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -132,11 +133,11 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         texts = as_texts(X)
         spend_on_texts("additive vectors", texts)
         words: dict[str, int] = {}
-        columns, starts = [], [0]
-        for text in texts:
-            columns += [words.setdefault(word, len(words)) for word in tokenize(text, False)]
-            starts.append(len(columns))
-        rows = np.array([self._row(word) for word in words], dtype=int)
+        tokens = terms_of(texts, partial(tokenize, lowercase=False), "tokens")
+        columns, starts = number_terms(tokens, words, grow=True)
+        found = memo((type(self), self.space, self.exact_keys_))
+        found.update({word: self._row(word) for word in words if word not in found})
+        rows = np.array([found[word] for word in words], dtype=int)
         vectors = np.zeros((len(rows), self.space.vector_size))
         vectors[rows >= 0] = self.space.vectors[rows[rows >= 0]]
         counts = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(texts), len(rows)))

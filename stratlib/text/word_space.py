@@ -1,6 +1,5 @@
 """Word vectors from co-occurrence counts, positive PMI and a truncated SVD."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
@@ -13,6 +12,7 @@ import numpy as np
 
 from stratlib._support.inputs import check_number
 from stratlib._support.parallel import progress
+from stratlib._support.source import read_lines
 from stratlib.text.tokens import tokenize
 
 if TYPE_CHECKING:
@@ -61,7 +61,6 @@ def build_word_space(
     >>> space.most_similar("cats")[0][0]
     'dogs'
     """
-    from stratlib._support.source import read_lines
     from stratlib.text.cooccurrence import count_contexts, reduce, weigh  # loads numba
 
     for name, value in [
@@ -112,21 +111,22 @@ def _spool(
     Number 0 is the edge of a sentence.
     """
     numbers: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    number_of = numbers.__getitem__
     frequencies = np.zeros(0, np.int64)
     blocks: list[int] = []
     remaining = iter(progress(sentences, "reading sentences"))
     while True:
-        block = array("i", [0])
+        block = [0]
         for sentence in remaining:
             if isinstance(sentence, str):
                 raise TypeError("a sentence must be a list of tokens, not a string: tokenize it")
-            block.extend(map(numbers.__getitem__, sentence))
+            block += map(number_of, sentence)
             block.append(0)
             if len(block) >= _BLOCK_TOKENS:
                 break
         if len(block) == 1:
             return list(numbers), frequencies, blocks
-        block.tofile(spool)
+        (tokens := np.array(block, np.int32)).tofile(spool)
         blocks.append(len(block))
-        earlier, frequencies = frequencies, np.bincount(np.asarray(block), minlength=len(numbers))
+        earlier, frequencies = frequencies, np.bincount(tokens, minlength=len(numbers))
         frequencies[: len(earlier)] += earlier

@@ -1,4 +1,4 @@
-"""Pairs of texts, and what can be read from them without a parser."""
+"""Pairs of texts: their parts, their overlap, their distance, and their marked trees."""
 
 from collections import Counter
 from itertools import pairwise
@@ -6,17 +6,25 @@ from math import fsum, log, log1p
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import distance_transform_cdt
+from sklearn.base import clone
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.pipeline import FeatureUnion, make_pipeline
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stratlib._support.costs import spend
+from stratlib._support.costs import spend_on_texts
 from stratlib._support.inputs import check_choice
 from stratlib._support.pair_inputs import Pairs, as_text_pairs
 from stratlib.text.bags import BagOfWords
+from stratlib.text.dependency import Parse, Word, build_tree
 from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.text.trees import DependencyTrees
 
 PARTS = ("a", "b", "shared", "only_a", "only_b")
+_DECAY = 0.9
+_CONTENT_LETTERS = "nvjrc"  # nouns, verbs, adjectives, adverbs and numbers
+_FUNCTION_RELATIONS = ("aux", "auxpass", "aux:pass", "cop", "cc")
+_LIGHT_VERBS = ("be::v", "have::v", "do::v")
 
 
 class PairText(TextTransformer):
@@ -48,7 +56,7 @@ class PairText(TextTransformer):
             texts, others = others, texts
         if self.part in ("a", "b"):
             return np.array(texts, dtype=object)
-        spend(work=0.1 * sum(map(len, texts + others)))
+        spend_on_texts("part of a pair", texts + others)
         return np.array(list(map(self._select, texts, others)), dtype=object)
 
     def _select(self, text: str, other: str) -> str:
@@ -60,12 +68,12 @@ class PairText(TextTransformer):
         return np.array([self.part], dtype=object)
 
 
-def words_of(text: str) -> list[str]:
+def _words_of(text: str) -> list[str]:
     """The tokens that are not punctuation, in their own case."""
     return [token for token in tokenize(text, lowercase=False) if token[0].isalnum()]
 
 
-def stem(word: str) -> str:
+def _stem(word: str) -> str:
     """A word's first four letters, which needs no language. A number stays whole."""
     return word if word[0].isdigit() else word[:4].lower()
 
@@ -74,11 +82,11 @@ class _Side:
     """One text's words, each cut to its stem."""
 
     def __init__(self, text: str) -> None:
-        words = words_of(text)
-        stems = list(map(stem, words))
+        words = _words_of(text)
+        stems = list(map(_stem, words))
         self.length, self.stems, self.bigrams = len(stems), set(stems), set(pairwise(stems))
         # The first word has a capital whether or not it is a name.
-        self.names = {stem(word) for word in words[1:] if word[0].isupper()}
+        self.names = {_stem(word) for word in words[1:] if word[0].isupper()}
         self.names |= {word for word in words if word[0].isdigit()}
 
 
@@ -107,6 +115,7 @@ class PairOverlap(TextTransformer):
 
     text_counts_: dict[str, int]
     n_texts_: int
+    _learns = True
 
     def fit(self, X: Pairs, y: object = None) -> Self:
         """Count how common each word is."""
@@ -120,7 +129,7 @@ class PairOverlap(TextTransformer):
         """One row for each pair."""
         check_is_fitted(self)
         firsts, seconds = as_text_pairs(X)
-        spend(work=0.4 * sum(map(len, firsts + seconds)))
+        spend_on_texts("overlap of a pair", firsts + seconds)
         sides = {text: _Side(text) for text in {*firsts, *seconds}}
         rows = [
             self._found(sides[a], sides[b]) + self._found(sides[b], sides[a])
@@ -149,11 +158,6 @@ class PairOverlap(TextTransformer):
         names = "rare_words", "words", "bigrams", "length", "own_names"
         return np.array([f"{name}_{side}" for side in "ab" for name in names], dtype=object)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = True
-        return tags
-
 
 def pair_features(word_weight: float = 0.3) -> FeatureUnion:
     """Features of a pair of texts that need no parser, for the cheap level of a cascade.
@@ -181,3 +185,143 @@ def pair_features(word_weight: float = 0.3) -> FeatureUnion:
     bags = [(part, make_pipeline(PairText(part), BagOfWords())) for part in parts]
     weights = dict.fromkeys(parts, word_weight)
     return FeatureUnion([("overlap", PairOverlap()), *bags], transformer_weights=weights)
+
+
+class AnswerNearness(TextTransformer):
+    """English questions with candidate answers to dicts, for scikit-learn's `DictVectorizer`.
+
+    The nearness of a place in the candidate is the mean, over the question's words, of 0.9 to the
+    power of their distance from it. An absent word counts 0, and scikit-learn's stop words are left
+    out. The features are the greatest nearness of any word, of a number, and of a name that the
+    question lacks. The last two are named after the question's opening, so a model can learn that
+    "when" asks for a number.
+
+    Examples
+    --------
+    >>> (features,) = AnswerNearness().transform([("When was Emma?", "It was Emma in 1815.")])
+    >>> features["when: number"], features["when was: name"]
+    (0.81, 0.0)
+    """
+
+    def transform(self, X: Pairs) -> list[dict[str, float]]:
+        """A dict for each pair."""
+        questions, candidates = as_text_pairs(X)
+        spend_on_texts("overlap of a pair", questions + candidates)
+        return list(map(_nearness, questions, candidates))
+
+
+def _nearness(question: str, candidate: str) -> dict[str, float]:
+    asked, words = _words_of(question.lower()), _words_of(candidate)
+    wanted = {_stem(word) for word in asked if word not in ENGLISH_STOP_WORDS}
+    stems, places = np.array(list(map(_stem, words))), np.arange(len(words))
+    near = np.zeros(len(words))
+    for shared in sorted(wanted.intersection(stems)):
+        near += _DECAY ** distance_transform_cdt(stems != shared) / len(wanted)
+    kinds = {
+        "number": [n for n in places if words[n][0].isdigit()],
+        "name": [n for n in places[1:] if words[n][0].isupper() and stems[n] not in wanted],
+    }
+    features = {"any word": float(near.max(initial=0))}
+    for opening in (asked[:1], asked[:2]):
+        for kind, found in kinds.items():
+            features[f"{' '.join(opening)}: {kind}"] = float(near[found].max(initial=0))
+    return features
+
+
+class PairDistance(TextTransformer):
+    """Pairs of texts to the dot product of their vectors, and the distance in each dimension.
+
+    Parameters
+    ----------
+    vectors : transformer
+        Turns a text into a dense vector, as `SentenceEmbeddings` and `AdditiveVectors` do.
+
+    Attributes
+    ----------
+    vectors_ : transformer
+        A copy, fitted on the texts of both sides.
+
+    Examples
+    --------
+    >>> from stratlib.text import LexiconScores
+    >>> distance = PairDistance(LexiconScores({"good": 1}))
+    >>> distance.fit_transform([("good", "fine")])[0, :3]
+    array([0., 1., 0.])
+    """
+
+    vectors_: TextTransformer
+    _learns = True
+
+    def __init__(self, vectors: TextTransformer) -> None:
+        self.vectors = vectors
+
+    def fit(self, X: Pairs, y: object = None) -> Self:
+        """Fit the transformer."""
+        firsts, seconds = as_text_pairs(X)
+        self.vectors_ = clone(self.vectors).fit(firsts + seconds)
+        return self
+
+    def transform(self, X: Pairs) -> np.ndarray:
+        """A row for each pair, one longer than a text's vector."""
+        check_is_fitted(self)
+        firsts, seconds = as_text_pairs(X)
+        first, second = np.split(self.vectors_.transform(firsts + seconds), 2)
+        return np.column_stack([(first * second).sum(axis=1), np.abs(first - second)])
+
+
+class PairTrees(DependencyTrees):
+    """Pairs of texts to pairs of dependency trees, for `PairKernel`.
+
+    A noun, verb, adjective, adverb or number whose lemma is in both texts gets `REL-` before its
+    tag and its relation. A tree kernel can then learn where the shared words lie, whichever words
+    they are. Each distinct text is parsed once, however many pairs it is in.
+
+    Parameters
+    ----------
+    layout : {"grct", "lct"}, default="grct"
+        As in `DependencyTrees`. Its "loct" has no tags, and so could not show the marks.
+    parser, language, model, cache
+        As in `DependencyTrees`.
+
+    See Also
+    --------
+    PairText : How pairs are given.
+
+    Examples
+    --------
+    >>> ((a, b),) = PairTrees(cache=False).transform([("The cats sleep", "A cat ran")])
+    >>> print(a)
+    (root (REL-nsubj (det (DT the::d)) (REL-NNS cat::n)) (VBP sleep::v))
+    """
+
+    def transform(self, X: Pairs) -> np.ndarray:
+        """An array with a row for each pair, and two columns of trees."""
+        check_choice("layout", self.layout, ("grct", "lct"))
+        firsts, seconds = as_text_pairs(X)
+        parses = self.parses(firsts + seconds)
+        trees = np.empty((len(firsts), 2), object)
+        for row, (a, b) in enumerate(zip(parses, parses[len(firsts) :], strict=False)):
+            shared = _content_lemmas(a) & _content_lemmas(b)
+            trees[row] = [build_tree(_marked(parse, shared), self.layout) for parse in (a, b)]
+        return trees
+
+
+def _content_lemma(word: Word) -> str | None:
+    lexeme, _, _, relation = word
+    lemma, _, letter = lexeme.rpartition("::")
+    is_function_word = relation in _FUNCTION_RELATIONS or lexeme in _LIGHT_VERBS
+    return lemma if letter in _CONTENT_LETTERS and not is_function_word else None
+
+
+def _content_lemmas(parse: Parse) -> set[str]:
+    return {lemma for sentence in parse for word in sentence if (lemma := _content_lemma(word))}
+
+
+def _marked(parse: Parse, shared: set[str]) -> Parse:
+    def mark(word: Word) -> Word:
+        lexeme, tag, head, relation = word
+        if _content_lemma(word) in shared:
+            return lexeme, f"REL-{tag}", head, f"REL-{relation}"
+        return word
+
+    return [list(map(mark, sentence)) for sentence in parse]
