@@ -1,13 +1,15 @@
-"""JupyterLab in a real browser. These take minutes, so they run only with `-m browser`."""
+"""JupyterLab and the site in a real browser. These take minutes, so they run only with `-m browser`."""
 
 import io
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import sys
 import time
+from itertools import pairwise
 
 import nbformat
 import numpy as np
@@ -16,10 +18,14 @@ from nbformat.v4 import new_code_cell
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from stratlib import StratifiedClassifier
 from stratlib.report.run import HOME
 
 pytestmark = pytest.mark.browser
 QUESTION = "Who painted Guernica?"  # in place of the tour's own, as its reader is invited to do
+ORDER = re.findall(r"^\| \[.+?\]\((\S+ipynb)\)", (HOME / "notebooks/README.md").read_text(), re.M)
+CURRENT_FILE = "path => jupyterapp.shell.currentWidget?.context?.path"
+CLOSE_FILE = "path => [...jupyterapp.shell.widgets()].find(w => w.context?.path == path).dispose()"
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
@@ -27,11 +33,17 @@ SETTINGS = {
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """A function that runs a notebook in JupyterLab, quickly, and returns the page."""
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The address of any file in JupyterLab, with %s for its name, and the folder served."""
     home, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
     folder = shutil.copytree(HOME / "notebooks", home / "notebooks")
     for name, settings in SETTINGS.items():
@@ -48,20 +60,22 @@ def lab(tmp_path_factory):
     options = "--no-browser --allow-root --ip=127.0.0.1 --port=0 --expose-app-in-browser"
     command = [sys.executable, "-m", "jupyterlab", folder, *options.split()]
     command.append("--LabApp.extension_manager=readonly")
-    server = subprocess.Popen(command, env=environment | {"JUPYTER_TOKEN": token})
+    process = subprocess.Popen(command, env=environment | {"JUPYTER_TOKEN": token})
     try:
         while not list(home.glob("runtime/jpserver-*-open.html")):
-            assert server.poll() is None
+            assert process.poll() is None
             time.sleep(0.2)
         url = json.loads(next(home.glob("runtime/jpserver-*.json")).read_text())["url"]
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
-            yield lambda *arguments: run(
-                browser, f"{url}lab/tree/%s?reset&token={token}", folder, *arguments
-            )
+        yield f"{url}lab/tree/%s?reset&token={token}", folder
     finally:
-        server.terminate()
-        server.wait()
+        process.terminate()
+        process.wait()
+
+
+@pytest.fixture
+def lab(browser, server):
+    """A function that runs a notebook in JupyterLab, quickly, and returns the page."""
+    return lambda *arguments: run(browser, *server, *arguments)
 
 
 def run(browser, url, folder, name, *more_code):
@@ -70,7 +84,7 @@ def run(browser, url, folder, name, *more_code):
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
             cell.source = cell.source.replace("quick = False", "quick = True")
-            cell.source = cell.source.replace("Which river flows through Paris?", QUESTION)
+            cell.source = re.sub(r'(?m)^question = ".*', f"question = {QUESTION!r}", cell.source)
     notebook.cells += map(new_code_cell, more_code)
     nbformat.write(notebook, folder / name)
     page = browser.new_page(viewport={"width": 1300, "height": 900})
@@ -91,6 +105,23 @@ def contrast(png):
     values, counts = np.unique(luminance, return_counts=True)
     background = values[counts.argmax()]
     return max(values.max() / background, background / values.min())
+
+
+def test_the_links_lead_from_the_tour_through_every_notebook(browser, server):
+    page = browser.new_page(viewport={"width": 1300, "height": 900})
+    page.set_default_timeout(120_000)
+    # Without kernels: they are not needed to read, and twenty would be left running.
+    page.route(re.compile(r"/api/sessions"), lambda route: route.fulfill(json=[]))
+    page.goto(server[0] % ORDER[0])
+    for name, following in pairwise([*ORDER, "README.md"]):
+        shown = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+        expect(shown.locator(".jp-RenderedMarkdown", has_text="Takes").first).to_be_visible(
+            timeout=120_000
+        )
+        shown.locator("p", has_text=re.compile("^Next:")).locator("a").click()
+        page.wait_for_function(CURRENT_FILE + " == path", arg=following)
+        page.evaluate(CLOSE_FILE, name)
+    page.close()
 
 
 def test_the_tour_explains_its_readers_question_and_trees_are_legible_in_both_themes(lab, tmp_path):
@@ -118,7 +149,7 @@ def test_the_tour_explains_its_readers_question_and_trees_are_legible_in_both_th
 
 def test_the_sliders_are_right_after_run_all_and_their_cell_runs_again(lab, tmp_path):
     page = lab(
-        "08-automatic-cascade.ipynb",
+        "11-automatic-cascade.ipynb",
         # What the sliders must say at the chosen plan, from the cascade itself.
         "own = cascade.trace(test.text)\n"
         "sent_on, right = (own.level == 2).mean(), (own.prediction == test.label).mean()\n"
@@ -143,3 +174,42 @@ def test_the_sliders_are_right_after_run_all_and_their_cell_runs_again(lab, tmp_
     expect(readout).to_contain_text(expected.removeprefix("Expected: "))
     expect(readout).not_to_contain_text("Margin 0.05:")
     expect(cell).not_to_contain_text("Traceback")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    command = [sys.executable, "-m", "sphinx", "-q", "-c", HOME / "docs", HOME, folder]
+    subprocess.run(command, check=True)
+    return folder
+
+
+def test_the_site_leads_through_every_notebook_and_is_legible_on_a_phone(browser, site):
+    page = browser.new_page(viewport={"width": 375, "height": 800})
+    page.goto((site / "docs/index.html").as_uri())
+    expect(page.get_by_alt_text("Figure 1")).to_be_visible()
+    figures = 0
+    for name in ["README.md", *ORDER]:
+        page.locator("a.next-page").click()
+        page.wait_for_url((site / "notebooks" / name).with_suffix(".html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 375, name
+        for image in page.locator(".cell_output > img").all():
+            figures += 1
+            assert " " in image.get_attribute("alt"), name
+            # Drawn at 140 dots an inch, a 7-point label must keep 9 pixels.
+            scale = image.bounding_box()["width"] / image.evaluate("image => image.naturalWidth")
+            assert scale * 7 * 140 / 72 >= 9, name
+        for cell in page.locator(".cell_output td:first-child").all()[:1]:
+            assert cell.evaluate("cell => parseFloat(getComputedStyle(cell).paddingRight)") >= 5
+    assert figures > 20
+
+
+def test_the_reference_names_fitted_attributes_in_full(browser, site):
+    page = browser.new_page()
+    names = []
+    for package in ("text", "report", "stratlib"):
+        page.goto((site / f"docs/reference/{package}.html").as_uri())
+        names += page.locator("article strong, .sig-name").all_inner_texts()
+    assert {"vocabulary_", "frontier_", "saving_curve", "plot_saving_curve"} <= set(names)
+    levels = page.locator("[id='stratlib.StratifiedClassifier.levels_'] + dd")
+    expect(levels).to_contain_text(" ".join(StratifiedClassifier.levels_.__doc__.split()[:12]))

@@ -191,3 +191,12 @@ def test_all_goes_on_past_a_further_notebook_that_says_what_to_get(checkout, lac
         runner.reproduce(paths, {}, jobs=2, skip_unfetched=True)
     named = reproduce("31")
     assert named.exit_code == 1 and remedy in named.stderr
+
+
+def test_without_their_data_the_notebooks_say_what_to_fetch(monkeypatch, tmp_path, capsys):
+    for variable in ("STRATLIB_DATA", "STRATLIB_CACHE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    paths = runner.choose(runner.HOME / "notebooks", ("relations", "answer-selection"), False)
+    runner.reproduce(paths, {}, tmp_path / "out", jobs=2, skip_unfetched=True)
+    said = capsys.readouterr().err
+    assert "stratlib fetch semeval2010" in said and "stratlib fetch trecqa" in said

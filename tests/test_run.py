@@ -3,11 +3,14 @@ import re
 from io import StringIO
 
 import matplotlib.pyplot as plt
+import nbclient
 import numpy as np
 import pandas as pd
+from nbformat.v4 import new_code_cell, new_notebook
 
 from stratlib.report import Run, data_file, plot_text
 from stratlib.report.export import to_csv, to_html, to_latex
+from stratlib.report.results import publish, staging
 
 TABLE = pd.DataFrame({"label": ["$a_{$", "_b"], "score": [0.5, -0.25]})
 
@@ -83,3 +86,32 @@ def test_html_keeps_text_as_text_and_aligns_it_without_a_style_sheet():
 
 def test_the_published_figures_are_found():
     assert set(pd.read_csv(data_file("published.csv")).table) == {1, 2, 3}
+
+
+def test_a_notebook_shows_that_it_is_a_trial_and_what_its_figures_are(tmp_path):
+    source = f"""
+import matplotlib.pyplot as plt, pandas as pd
+from stratlib.report import Run, markdown_text
+Run("full", {str(tmp_path / "a")!r}, quick="false")
+print("between")
+run = Run("trial", {str(tmp_path / "b")!r}, quick="true")
+run.figure(plt.figure(), "empty", pd.DataFrame(), "**Prices** in " + markdown_text("$_"))
+"""
+    notebook = nbclient.execute(new_notebook(cells=[new_code_cell(source)]))
+    between, notice, figure, _ = notebook.cells[0].outputs
+    assert between.text == "between\n" and "only a trial" in notice.data["text/markdown"]
+    assert figure.metadata["image/png"]["alt"] == "Prices in $_"
+
+
+def test_publishing_can_keep_what_it_would_replace(tmp_path):
+    for text, names in [("old", ["model", "figures/a", "notes"]), ("new", ["model", "figures/b"])]:
+        with staging() as stage:
+            (stage / "figures").mkdir()
+            for name in names:
+                (stage / name).write_text(text)
+            assert publish(stage, tmp_path, keep=["figures/*"]) == tmp_path
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {path.relative_to(tmp_path).as_posix(): path.read_text() for path in files} == {
+        **dict.fromkeys(["notes", "earlier-1/model", "earlier-1/figures/a"], "old"),
+        **dict.fromkeys(["model", "figures/b"], "new"),
+    }
