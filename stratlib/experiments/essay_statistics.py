@@ -92,7 +92,8 @@ def _compare(scores: Mapping[str, Statistic], reference: str, units: int) -> pd.
 def lead_of(row: pd.Series, digits: int = 1) -> str:
     """A comparison's lead and its interval, as in "+0.4 (-0.1 to +0.9)"."""
     lead, low, high = (f"{row[column]:+z.{digits}f}" for column in _COLUMNS[3:])
-    return f"{lead} ({low} to {high})"
+    is_point = row.lead_low == row.lead_high  # resampling says nothing where no unit differs
+    return f"{lead} (alike on this sample)" if is_point else f"{lead} ({low} to {high})"
 
 
 def readable(scores: pd.DataFrame, measure: str, reference: str, digits: int = 1) -> pd.DataFrame:
