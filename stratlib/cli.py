@@ -135,6 +135,12 @@ def study(out: Path, **options: Any) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="A .csv file, or a .jsonl file with exact values.  [default: print CSV]",
 )
+@click.option(
+    "--pretrained",
+    metavar="[LEVEL=]NAME",
+    multiple=True,
+    help="The Hugging Face text classifier of a Pretrained level: a name or a folder.",
+)
 @_file_options
 def predict(model_file: Path, file: Path, out: Path | None, **options: Any) -> None:
     """Classify FILE. Each row keeps its columns, and gains prediction, level and confidence."""

@@ -131,16 +131,21 @@ class Tree:
         >>> Tree.parse("(NP(D(a))(N(cat)))").leaves()
         ['a', 'cat']
         """
-        if "\\" not in text:
-            return cls.from_preorder(*_read_brackets(text, _UNESCAPED_TOKEN))
         try:
-            labels, arities = _read_brackets(text, _TOKEN)
+            labels, arities = _read_brackets(text, _TOKEN if "\\" in text else _UNESCAPED_TOKEN)
+            labels = [_ESCAPED.sub(r"\1", label) for label in labels] if "\\" in text else labels
         except ValueError as error:
             try:
-                return cls.from_preorder(*_read_brackets(text, _UNESCAPED_TOKEN))
+                labels, arities = _read_brackets(text, _UNESCAPED_TOKEN)
             except ValueError:
                 raise error from None
-        return cls.from_preorder((_ESCAPED.sub(r"\1", label) for label in labels), arities)
+        tree = cls.from_preorder(labels, arities)
+        # We write () for a leaf with no label. Elsewhere it is the word "(", and its node's end.
+        empty = "()" in text and any(labels) and re.search(r"(?<!\\)\(\)", text)
+        if empty and text.split() != str(tree).split():
+            advice = r"write a bracket that is a word as \( or -LRB-"
+            raise ValueError(f"{advice}: found () at position {empty.start() + 1}")
+        return tree
 
     @property
     def label(self) -> str:

@@ -68,7 +68,7 @@ SAMPLES = {
     "svmlight": (
         "+1 |BT| (S (NP x)) |BT| (T #) |ET| qid:2 1:0.5 |BV| 2:1 |EV| # note\n"
         "# a comment\n-1 |BT| (S (NP y)) |BT| |ET| qid:3 |BV| |EV|\n",
-        [["x", "+1"], ["y", "-1"]],
+        [["x", "1"], ["y", "-1"]],
     ),
 }
 
@@ -92,10 +92,11 @@ def pairs(path, **options):
 def test_each_format_is_recognised_and_streams_the_same_rows(write, format):
     content, expected = SAMPLES[format]
     path = write("a.txt", "\ufeff" + content.replace("\n", "\r\n"))
-    assert pairs(path) == pairs(path, format=format.split()[0]) == expected
-    pieces = list(iter_examples(path, rows=1))
+    named = {"format": format} if format == "labelled" else {}  # nothing marks that one
+    assert pairs(path, **named) == pairs(path, format=format.split()[0]) == expected
+    pieces = list(iter_examples(path, rows=1, **named))
     assert len(pieces) == len(expected)
-    pd.testing.assert_frame_equal(pd.concat(pieces), read_examples(path))
+    pd.testing.assert_frame_equal(pd.concat(pieces), read_examples(path, **named))
 
 
 @pytest.mark.parametrize(
@@ -183,7 +184,7 @@ def test_semeval_rows_are_decoded_or_dropped_and_counted(write):
     texts = ['"open', "Not Available", r'"a\u002c \""b\"" &amp; \ud83d\ude00"', 'shut"']
     frame = read_examples(write("a.tsv", "".join(f"1\tneutral\t{text}\n" for text in texts)))
     assert frame.text.tolist() == ['"open', 'a, "b" & 😀', 'shut"']
-    assert frame.attrs == {"dropped": {"not_available": 1}}
+    assert frame.attrs["dropped"] == {"not_available": 1}
 
 
 def test_trees_and_vectors_get_columns(write):

@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratlib import Tree, read_examples
-from stratlib.datasets.examples import iter_with_cells
 from stratlib.kernels import SubsetTreeKernel
 
 FILMS = {"text": ["a fine film", "dull , long"], "label": ["pos", "neg"]}
@@ -45,12 +44,14 @@ def test_several_labels_make_every_label_a_tuple(read):
     assert read("a.jsonl", '{"text": "x", "tags": [1, "b"]}', label="tags").label[0] == ("1", "b")
 
 
-def test_a_first_word_is_a_label_only_where_it_must_be(read):
-    sorted_by_label = "1 a fine film\n" * 50 + "0 dull\n" * 50
-    assert read("a.train", sorted_by_label).iloc[-1].tolist() == ["dull", "0"]
-    assert list(read("a.tsv", "ham\thi you\nspam\twin\n" * 2).label) == ["ham", "spam"] * 2
+def test_a_first_word_is_a_label_only_when_the_user_says_so(read):
+    with pytest.raises(ValueError, match="column1, column2"):
+        read("a.tsv", "ham\thi you\nspam\twin\n" * 2)
+    by_label = "1 a fine film\n" * 50 + "0 dull\n" * 50
     one_odd = "pos a film\nneg dull\n" * 3 + "mixed so so\n"
-    for doubtful in ("sport a goal\nnews a vote\n" * 3, "1 a fine film\n0 dull\n", one_odd):
+    topics = "sport a goal\nnews a vote\n" * 3
+    for doubtful in (by_label, topics, "1 a fine film\n0 dull\n", one_odd):
+        assert list(read("a.txt", doubtful, label=False).text) == doubtful.splitlines()
         with pytest.raises(ValueError, match="`format` option to labelled .* or to text"):
             read("a.txt", doubtful)
         assert list(read("a.txt", doubtful, format="text").text) == doubtful.splitlines()
@@ -220,26 +221,6 @@ def test_two_columns_of_texts_are_pairs(read):
     assert read("a.csv", "text_b,text_a,label\ny,x,1\n").to_dict("list") == expected
 
 
-def test_pieces_come_with_their_places_and_the_files_own_cells(tmp_path):
-    path = tmp_path / "a.csv"
-    path.write_text('ID,Review,label\n07,"a\nb",\n\n08, c ,x\n')
-    ((examples, cells),) = iter_with_cells(path, "review")
-    assert examples.text.to_dict() == {"line 2": "a\nb", "line 5": "c"}
-    assert cells.to_dict("list") == {
-        "ID": ["07", "08"],
-        "Review": ["a\nb", "c "],
-        "label": ["", "x"],
-    }
-
-
-def test_the_own_cells_of_json_keep_their_types(tmp_path):
-    row = {"text": 7, "id": 2**60 + 1, "seen": True, "meta": {"stars": 1.5}}
-    (tmp_path / "a.jsonl").write_text(json.dumps(row))
-    ((examples, cells),) = iter_with_cells(tmp_path / "a.jsonl")
-    assert examples.text.tolist() == ["7"]
-    assert json.dumps(cells.iloc[0].to_dict()) == json.dumps(row)
-
-
 def test_a_backslash_or_a_non_breaking_space_stays_in_its_token(read):
     leaves = [[":\\", "\\"], ["1\xa0000"]]
     penn = "( (S (UH :\\)\n     (SYM \\)))\n( (CD 1\xa0000))\n"
@@ -254,7 +235,7 @@ def test_svmlight_options_are_not_features(read):
     frame = read("a.dat", "+1 qid:3 sid:1 cost:5 1:0.5\n-1 qid:3 2:1\n0 qid:4 1:2 # doubtful\n")
     assert frame.vector.tolist() == [{"1": 0.5}, {"2": 1}, {"1": 2}]
     assert (frame.weight.tolist(), frame.group.tolist()) == ([5, 1, 1], ["3", "3", "4"])
-    assert frame.label.fillna("none").tolist() == ["+1", "-1", "none"]
+    assert frame.label.fillna("none").tolist() == ["1", "-1", "none"]
     assert read("a.dat", "1 1:1\n0 2:1\n").label.tolist() == ["1", "0"]
     assert read("a.dat", "0.25 1:1\n-3.5 2:1\n").label.tolist() == ["0.25", "-3.5"]
 

@@ -8,19 +8,17 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 MAX_CHARACTERS = 1_000_000
+ANY_LENGTH = 2**62
 _DAMAGE = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
-
-# An example as a reader yields it: a value for each column.
-type Record = dict[str, Any]
-type Records = Iterator[Record]
 
 
 def _open_zip(path: Path, mode: str) -> IO[bytes]:
@@ -47,12 +45,12 @@ def check_length(characters: int) -> None:
 
 def check_text(text: str) -> None:
     """Refuse a NUL, and the bytes that did not decode."""
-    if "\0" in text or (not text.isascii() and _NOT_TEXT.search(text)):
+    if _NOT_TEXT.search(text):
         raise UnicodeError
 
 
 class Source:
-    """A local file. Iterating gives its lines, and keeps in `line` the one that an error names.
+    """A local file. Reading it keeps in `line` the place that an error names.
 
     `encoding=None` is for callers that offer no such option: the file must be UTF-8.
     """
@@ -71,8 +69,8 @@ class Source:
         self.suffix = Path(name.stem).suffix if name.suffix in _OPENERS else name.suffix
         self.line = self.header_line = 0
         self.name_place: Callable[[int], str] = "line {}".format  # a workbook counts rows
-        self.separator = ""  # of a delimited file's cells
         self.hint = ""  # follows the cause in an error
+        self.separator = ""  # of a delimited file's cells
         self.spellings: dict[str, str] = {}  # of the columns' names, as the file has them
         self.dropped: Counter[str] = Counter()
 
@@ -81,32 +79,25 @@ class Source:
             raise ValueError("this is a folder or a pipe, and a file is needed")
         return self._opener(self.path, "rb")
 
-    def counting[T](self, items: Iterable[T]) -> Iterator[T]:
-        """The items, with `line` at the number of each: for files of rows or objects."""
-        for self.line, item in enumerate(items, 1):
-            yield item
-
-    def unchecked_lines(self, longest: int = MAX_CHARACTERS + 1) -> Iterator[str]:
-        """Lines, cut at `longest` unless it is -1. Bytes that do not decode become surrogates."""
+    def lines(self, longest: int = MAX_CHARACTERS, checked: bool = True) -> Iterator[str]:
+        """The lines. Unless `checked`, long ones are cut, and bad bytes become surrogates."""
         # A strict decoder would fail a whole buffer ahead of the line at fault.
-        with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape") as file:
-            for self.line, text in enumerate(iter(lambda: file.readline(longest), ""), 1):
+        with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", newline="") as file:
+            # A carriage return alone ends a line only in a file whose first line ends so.
+            ends = None if re.match(r"[^\r\n]*+\r++(?!\n)", file.read(100_000)) else "\n"
+        with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", ends) as file:
+            for self.line, text in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
+                if "\r" in text:
+                    text = text.rstrip("\r\n").replace("\r", " ") + "\n"
+                if checked and len(text) > longest:
+                    check_length(len(text))
+                if checked and ("\0" in text or not text.isascii()):
+                    check_text(text)
                 yield text.removeprefix("\ufeff")
-
-    def __iter__(self) -> Iterator[str]:
-        for text in self.unchecked_lines():
-            check_length(len(text))
-            check_text(text)
-            yield text
-
-    def lines_of_any_length(self) -> Iterator[str]:
-        for text in self.unchecked_lines(longest=-1):
-            check_text(text)
-            yield text
 
     def filled_lines(self) -> Iterator[str]:
         """The lines that are not blank, without their ends."""
-        return (text.rstrip("\n") for text in self if text.strip())
+        return (text.rstrip("\n") for text in self.lines() if text.strip())
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
@@ -148,4 +139,4 @@ def read_lines(path: str | Path) -> Iterator[str]:
     """The lines of a UTF-8 file, or of all the files in a folder."""
     for source in map(Source, visible_files(path)):
         with source.naming_errors():
-            yield from source.lines_of_any_length()
+            yield from source.lines(ANY_LENGTH)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Container, Iterator
 
 import numpy as np
+import pandas as pd
 
-from stratlib._support.source import Record, Records, Source
-from stratlib.datasets.columns import column_name, parse_tree, words_of
+from stratlib._support.source import Source
+from stratlib.datasets.columns import Record, Records, column_name, parse_tree, words_of
 from stratlib.tree import Tree
 
 _ITEM = re.compile(r"\S+", re.ASCII)  # a word may hold a non-breaking space
@@ -47,7 +48,7 @@ def _sequence(field: str) -> list[str]:
 
 _KINDS: dict[str, Callable[[str], object]] = {
     "S": str.strip,
-    "T": lambda field: Tree.parse(field.strip() or "()"),
+    "T": parse_tree,
     "V": _sparse,
     "DV": _dense,
     "Q": _sequence,
@@ -144,11 +145,13 @@ def _svmlight_lines(source: Source) -> Iterator[tuple[str, list[str], list[str]]
     for line in source.filled_lines():
         if line.lstrip().startswith("#"):
             continue
-        label, rest = re.split(r"(?=[\s|]|$)", line.strip(), maxsplit=1)
+        # scikit-learn starts a row that has none of several labels with a space.
+        line = line if re.match(r" \w++:", line) else line.strip()
+        label, rest = re.split(r"(?=[\s|]|$)", line, maxsplit=1)
         forest, _, vectors = rest.rpartition("|ET|")
         options, *trees = forest.split("|BT|")
         vectors, _, after = re.split(r"\s#", vectors)[0].partition("|EV|")
-        label_fits = ":" not in label and (rest or _NUMBER.fullmatch(label))
+        label_fits = ":" not in label and (rest or all(map(_NUMBER.fullmatch, label.split(","))))
         options_fit = all(item.startswith(("cost:", "qid:", "sid:")) for item in options.split())
         if not (label_fits and options_fit) or after.strip() or "|BT|" in vectors:
             raise ValueError("expected a line such as +1 |BT| (A (b)) |ET| 1:0.5 |EV|")
@@ -161,7 +164,7 @@ def _numbered(kind: str, position: int) -> str:
 
 def _tree_columns(fields: list[str], as_forest: bool) -> Record:
     names = [_numbered("tree", position) for position in range(len(fields))]
-    trees = list(map(parse_tree, names, fields))
+    trees = list(map(parse_tree, fields, names))
     if as_forest:
         forest = trees[0] if len(trees) == 1 else Tree("TEXT", trees)
         return {"text": " ".join(map(words_of, trees)), "tree": forest}
@@ -169,7 +172,7 @@ def _tree_columns(fields: list[str], as_forest: bool) -> Record:
 
 
 def read_svmlight(source: Source) -> Records:
-    """A first pass finds which columns the file needs, and what the label 0 means in it."""
+    """A first pass finds which columns the file needs, and what its labels mean."""
     labels, tree_counts, most_vectors, weighted = set(), set(), 1, False
     for label, trees, vectors in _svmlight_lines(source):
         labels.add(label.removeprefix("+").removesuffix(".0"))
@@ -177,11 +180,14 @@ def read_svmlight(source: Source) -> Records:
         most_vectors = max(most_vectors, len(vectors))
         weighted = weighted or " cost:" in vectors[0].replace("\t", " ")
     zero_is_unlabelled = labels == {"-1", "0", "1"}
+    several = any("," in label for label in labels) or ("" in labels and len(labels) > 1)
 
     for label, trees, vectors in _svmlight_lines(source):
         record = _tree_columns(trees, as_forest=len(tree_counts) > 1)
-        if label:
-            record["label"] = None if zero_is_unlabelled and not float(label) else label
+        if several:
+            record["label"] = label.split(",") if label else []
+        elif label:
+            record["label"] = pd.NA if zero_is_unlabelled and not float(label) else label
         vectors += [""] * (most_vectors - len(vectors))
         for position, field in enumerate(vectors):
             record[_numbered("vector", position)] = _sparse(field)

@@ -69,7 +69,7 @@ def _is_cut(word: str, encoding: str) -> bool:
 
 
 def _text_entries(source: Source) -> Entries:
-    lines = (line.rstrip("\n") for line in source.unchecked_lines() if line.strip())
+    lines = (line.rstrip("\n") for line in source.lines(checked=False) if line.strip())
     first = list(islice(lines, 1))
     header = _HEADER.fullmatch("".join(first))
     dimensions, count = int(header[2]) if header else None, 0

@@ -1,7 +1,7 @@
 """A saved model's answers for a file of any length."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,49 +10,85 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from stratlib._support.parallel import progress
-from stratlib.datasets.examples import iter_with_cells
+from stratlib._support.source import Source
+from stratlib.cascade.level import Trained
+from stratlib.datasets.columns import Request
+from stratlib.datasets.examples import pieces_of
 from stratlib.kernels import PairKernel
 from stratlib.report.export import to_csv
 from stratlib.storage import load
-from stratlib.study.parts import parts_of
 from stratlib.text import MentionText, MentionTrees, PairDistance, PairOverlap, PairText, PairTrees
 
 _PAIR_READERS = (PairDistance, PairKernel, PairOverlap, PairText, PairTrees)
 
 
 def predictions(
-    model_file: Path, file: Path, exact: bool = False, rows: int = 2000, **reading: Any
+    model_file: Path,
+    file: Path,
+    exact: bool = False,
+    rows: int = 2000,
+    text: Sequence[str] = (),
+    encoding: str = "utf-8",
+    format: str | None = None,
+    sheet: str | None = None,
+    pretrained: Sequence[str] = (),
 ) -> Iterator[str]:
     """Pieces of one CSV or, if `exact`, of JSON lines. Only `rows` rows are held at a time."""
-    model = load(model_file)
-    if not hasattr(model, "predict"):
-        raise ValueError(f"{model_file} holds a {type(model).__name__}, which does not predict")
-    parts, header = list(parts_of(model)), None
-    for examples, cells in progress(iter_with_cells(file, rows=rows, **reading), "batches"):
+    model = _load(model_file, pretrained)
+    parts, header = list(_parts_of(model)), None
+    source, request = Source(file, encoding), Request(text, False, sheet, keeps_types=True)
+    for examples, cells in progress(pieces_of(source, request, format, rows), "batches"):
+        examples.index = examples.index.map(source.name_place)
         answers = _answers(model, _inputs(parts, examples, file), file)
-        if "text" in examples and not reading.get("text") and not _holds_text(cells, examples):
-            cells = cells.assign(text=examples.text)
-        if not exact:
-            cells = cells.map(_as_text)
-        taken = {str(name).casefold() for name in cells}
-        while not taken.isdisjoint(answers.columns):
+        while not set(cells).isdisjoint(answers.columns):
             answers = answers.add_prefix("model_")
+        cells = cells if exact else cells.map(_as_text)
         table = pd.concat([cells.reset_index(drop=True), answers], axis=1)
         if exact:
-            yield "".join(map(_json_line, table.astype(object).to_dict("records")))
+            # Several columns may have no name, and each needs a key.
+            keys = [source.spellings.get(name) or name for name in table]
+            yield "".join(_json_line(keys, row) for row in table.astype(object).to_numpy())
             continue
-        if header is not None and (late := table.columns.difference(header)).size:
+        is_first, header = header is None, table.columns if header is None else header
+        if (late := table.columns.difference(header)).size:
             raise ValueError(
                 f"{file} has a field {late[0]!r} that its first {rows:,} rows lack, so a CSV has "
                 "no column for it: use --out FILE.jsonl"
             )
-        yield to_csv(table if header is None else table.reindex(columns=header), header is None)
-        header = table.columns if header is None else header
+        yield to_csv(table.reindex(columns=header).rename(columns=source.spellings), is_first)
 
 
-def _holds_text(cells: pd.DataFrame, examples: pd.DataFrame) -> bool:
-    """A file of bare trees has no text of its own, and the reader supplies the leaves."""
-    return bool(cells.map(lambda cell: isinstance(cell, str)).any(axis=None)) or examples.empty
+def _load(model_file: Path, pretrained: Sequence[str]) -> Any:
+    """The model, with a `transformers` pipeline for each NAME or LEVEL=NAME in `pretrained`."""
+    given = {}
+    for level, _, name in (option.rpartition("=") for option in pretrained):
+        from transformers import pipeline
+
+        given[level] = pipeline("text-classification", name)
+    try:
+        model = load(model_file, given[""] if list(given) == [""] else given)
+    except ValueError as error:
+        cause, in_python, _ = str(error).partition(": use load(")
+        advice = (
+            ". Name a Hugging Face text classifier with --pretrained NAME, or several with "
+            "--pretrained LEVEL=NAME. A function of your own needs stratlib.load, in Python"
+        )
+        raise ValueError(cause + advice if in_python else cause) from None
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{model_file} holds a {type(model).__name__}, which does not predict")
+    return model
+
+
+def _parts_of(value: object) -> Iterator[BaseEstimator]:
+    """Every estimator, kernel and transformer in a model, fitted or not."""
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts_of(item)
+    elif isinstance(value, Trained):
+        yield from _parts_of(value.model)
+    elif isinstance(value, BaseEstimator):
+        yield value
+        yield from _parts_of(vars(value))
 
 
 def _inputs(
@@ -108,11 +144,13 @@ def _each(predicted: np.ndarray) -> np.ndarray | list:
 
 def _as_text(cell: object) -> str:
     """Numbers keep every digit. Half an emoji, which only JSON holds, becomes a question mark."""
-    missing = cell is None or cell != cell
-    return "" if missing else str(cell).encode(errors="replace").decode()
+    return "" if _is_missing(cell) else str(cell).encode(errors="replace").decode()
 
 
-def _json_line(row: dict) -> str:
-    # JSON has no NaN, which is the one value unequal to itself.
-    present = {name: None if value != value else value for name, value in row.items()}
-    return json.dumps(present, ensure_ascii=False, default=str) + "\n"
+def _json_line(keys: list[str], row: np.ndarray) -> str:
+    cells = (None if _is_missing(cell) else cell for cell in row)  # JSON has no NaN
+    return json.dumps(dict(zip(keys, cells, strict=True)), ensure_ascii=False, default=str) + "\n"
+
+
+def _is_missing(cell: object) -> bool:
+    return pd.isna(cell) is True  # of a list, it is an array

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
-from stratlib._support.source import Record, Records, Source, check_length, visible_files
-from stratlib.datasets.columns import column_name, words_of
+from stratlib._support.source import Source, check_length, visible_files
+from stratlib.datasets.columns import Record, Records, column_name, words_of
 from stratlib.text.dependency import LAYOUTS, tree_from_conllu
 from stratlib.tree import Tree
 
@@ -42,7 +42,7 @@ def read_folder(source: Source, needs_labels: bool) -> Records:
         if len(file.parts) > 2 or member.suffix in _NOT_ONE_TEXT:
             raise ValueError(expected)
         text = ""
-        for line in member:
+        for line in member.lines():
             text += line
             check_length(len(text))
         yield {"text": text, "file": file.name} | ({"label": file.parts[0]} if in_classes else {})
@@ -50,7 +50,7 @@ def read_folder(source: Source, needs_labels: bool) -> Records:
 
 def read_text(source: Source) -> Records:
     last_filled = 0  # blank lines are held back, since those that end the file are not examples
-    for number, line in enumerate(source, 1):
+    for number, line in enumerate(source.lines(), 1):
         if line.strip():
             for source.line in range(last_filled + 1, number + 1):
                 yield {"text": line.rstrip("\n") if source.line == number else ""}
@@ -150,7 +150,7 @@ def _sentences(source: Source) -> Iterator[tuple[int, "TokenList"]]:
 
     lines: list[str] = []
     start = size = 0
-    for line in map(str.strip, chain(source, [""])):
+    for line in map(str.strip, chain(source.lines(), [""])):
         if line:
             start, size = (start, size + len(line)) if lines else (source.line, len(line))
             check_length(size)
