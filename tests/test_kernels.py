@@ -1,8 +1,11 @@
 """What holds for every kernel, and the vector kernels against scikit-learn's."""
 
+import operator
 import pickle
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,11 +14,12 @@ from gensim.models import KeyedVectors
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.metrics import pairwise
 
-from stratlib import Tree, count_costs
+from stratlib import KernelPA, KernelSVC, Pretrained, Tree, count_costs, load, save
 from stratlib import kernels as k
+from stratlib._support import compiled
 from stratlib.text import AdditiveVectors, BagOfWords
 
 RANDOM = np.random.default_rng(0)
@@ -145,15 +149,119 @@ def test_a_texts_values_do_not_depend_on_its_batch():
     assert_allclose(alone, (fitted.transform(["cat sat"]) @ fitted.transform(train).T).toarray())
 
 
+@pytest.mark.parametrize("combine", [operator.add, operator.mul])
+@pytest.mark.parametrize("fitted_by", ["itself", "its kernel"])
+def test_a_fitted_part_is_not_fitted_again_beside_one_that_is_not(combine, fitted_by):
+    X, Y, corpus = ["cat sat", "dog food"], ["a cat sat", "dog"], ["cat", "cat dog", "sat food cat"]
+    a, b = k.LinearKernel().on(TfidfVectorizer()), k.RBFKernel().on(BagOfWords())
+    (a.features if fitted_by == "itself" else a).fit(corpus)
+    assert_allclose(combine(a, b)(X, Y), combine(a(X, Y), b(X, Y)))
+    assert_allclose(combine(b, a).diag(X), combine(a.diag(X), b.diag(X)))
+    assert not hasattr(b, "features_")
+
+
+def test_a_fitted_transformer_is_not_fitted_again_before_one_that_is_not():
+    X, words = ["a cat sat", "dog"], CountVectorizer().fit(["cat dog"])
+    kernel = k.LinearKernel().on(TfidfTransformer()).on(words)
+    weighted = TfidfTransformer().fit_transform(words.transform(X))
+    assert_allclose(kernel(["cat sat"], X), pairwise.linear_kernel(weighted)[:1])
+
+
+class SharedWords(k.Kernel):
+    def _rows(self, X):
+        return [text.split() for text in X]
+
+    def _values(self, a, b):
+        return [[len({*x} & {*y}) for y in b] for x in a]
+
+    def _self_values(self, a):
+        return [len({*x}) for x in a]
+
+
+class SharedWordsInASeries(SharedWords):
+    def __init__(self, unused=None):
+        self.unused = unused
+
+    def _rows(self, X):
+        return pd.Series(super()._rows(X), range(5, 5 + len(X)))
+
+
+TEXTS = [" ".join(RANDOM.choice(WORDS, 3)) for _ in range(520)]
+LABELS = ["w1" in text.split() for text in TEXTS]
+
+
+@pytest.mark.parametrize("kernel", [SharedWords(), SharedWordsInASeries()])
+def test_a_kernel_of_ones_own_may_return_lists(kernel):
+    bags = CountVectorizer(binary=True).fit_transform(TEXTS)
+    assert_array_equal(kernel(TEXTS), (bags @ bags.T).toarray())
+    assert_array_equal((2 * kernel).diag(TEXTS), 2 * bags.sum(axis=1).A1)
+    for learner in (KernelSVC(kernel), KernelPA(kernel + kernel)):
+        assert learner.fit(TEXTS[:100], LABELS[:100]).score(TEXTS[:100], LABELS[:100]) > 0.9
+
+
+def test_features_are_refused_where_a_clone_would_lose_them():
+    assert clone(SharedWords().on("text")).features == "text"
+    with pytest.raises(TypeError, match="parameter `features`"):
+        SharedWordsInASeries().on("text")
+
+
+def test_a_kernel_of_ones_own_is_priced_above_a_bag_of_words_and_a_subclass_as_its_parent():
+    def work(job):
+        with count_costs() as costs:
+            job(TEXTS[:50])
+        return costs["work"]
+
+    class Grams(k.NGramKernel):
+        pass
+
+    assert work(SharedWords()) > 20 * work(BagOfWords().fit_transform)
+    assert work(Grams()) == work(k.NGramKernel())
+
+
+def test_a_model_on_a_kernel_of_ones_own_is_kept_as_its_contract_says(tmp_path):
+    model, path = KernelSVC(SharedWords()).fit(TEXTS[:50], LABELS[:50]), tmp_path / "model"
+    with pytest.raises(TypeError, match="cannot save SharedWords"):
+        save(model, path)
+    save(Pretrained(model), path)
+    loaded = load(path, pretrained=pickle.loads(pickle.dumps(model)))
+    assert_array_equal(loaded.predict(TEXTS[50:90]), model.predict(TEXTS[50:90]))
+
+
+def test_a_change_to_a_compiled_helper_in_another_file_is_compiled(tmp_path):
+    package, source = tmp_path / "stratlib", Path(compiled.__file__)
+    (package / "_support").mkdir(parents=True)
+    shutil.copy(source, package / "_support")
+    module = "from stratlib._support.compiled import compiled\n{}\n@compiled()\ndef {}(): return {}"
+    (package / "__init__.py").touch()
+    (package / "caller.py").write_text(module.format("from .helper import one", "two", "one() + 1"))
+    program = "from stratlib.caller import two; print(two(), len(two.stats.cache_hits))"
+    for value, printed in [(1, "2 0"), (1, "2 1"), (10, "11 0")]:
+        if printed != "2 1":
+            (package / "helper.py").write_text(module.format("", "one", value))
+        output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+        assert output.strip() == printed
+
+
 def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt_and_not_a_crash():
     program = """
+import signal, threading
+import numpy as np, pandas as pd
 from stratlib import Tree
-from stratlib.experiments.speed_scale import seconds_to_stop
-from stratlib.kernels import PartialTreeKernel
+from stratlib.kernels import *
+from stratlib.text.word_space import as_space
 trees = [Tree("S", [Tree(f"N{i % 9}", [f"w{i * j % 50}"]) for j in range(9)]) for i in range(200)]
-kernel = PartialTreeKernel()
-kernel(trees)
-for trial in range(100):
-    seconds_to_stop(lambda: kernel(trees), after=0.005 + trial / 1e4)
+table = pd.DataFrame({"tree": trees, "text": [str(tree)[:30] for tree in trees]})[:60]
+smoothed = SmoothedPartialTreeKernel(as_space([f"w{i}" for i in range(40)], np.eye(40)))
+strings = NGramKernel() + SubsequenceKernel()
+kernel = (smoothed + SubsetTreeKernel()).on("tree") + strings.on("text")
+kernel(table)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for trial in range(150):
+    try:
+        threading.Timer(0.005 + trial / 2e4, signal.raise_signal, [signal.SIGINT]).start()
+        while True:
+            kernel(table)
+    except KeyboardInterrupt:
+        pass
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=600)

@@ -9,7 +9,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from stratlib import KernelSVC, StratifiedClassifier, Tree, load
+from stratlib import KernelSVC, StratifiedClassifier, Tree, load, save
 from stratlib.kernels import PartialTreeKernel, SmoothedPartialTreeKernel, SubsetTreeKernel
 from stratlib.text import AdditiveVectors, BagOfWords, DependencyTrees
 from stratlib.text.word_space import as_space
@@ -62,3 +62,14 @@ def test_a_model_of_format_1_keeps_the_look_up_that_it_learnt_under():
     )
     for model, examples, expected in zip([sums, trees], [texts, brackets], scores, strict=True):
         np.testing.assert_allclose(model.decision_function(examples), expected, atol=1e-5)
+
+
+def test_a_saved_model_keeps_the_words_that_it_learnt_with(tmp_path):
+    """Version 0.2.0 saved it, and took no plain leaf for a word in a tree with a lexeme."""
+    model, trees, scores = load(Path(__file__).with_name("version-2-mixed-leaves.stratlib"))
+    new = KernelSVC(SmoothedPartialTreeKernel(model.kernel.space), C=10).fit(trees, [0, 1, 0, 1])
+    assert np.abs(new.decision_function(trees) - scores).max() > 1e-5
+    save([model, new], tmp_path / "again")
+    for before, after in zip([model, new], load(tmp_path / "again"), strict=True):
+        np.testing.assert_allclose(after.decision_function(trees), before.decision_function(trees))
+    np.testing.assert_allclose(model.decision_function(trees), scores, atol=1e-7)

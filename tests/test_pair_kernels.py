@@ -9,8 +9,13 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from stratlib import KernelPA, KernelSVC, Tree
-from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel, SubsequenceKernel
-from stratlib.kernels.pairs import PairKernel
+from stratlib.kernels import (
+    LinearKernel,
+    PairKernel,
+    PartialTreeKernel,
+    RBFKernel,
+    SubsequenceKernel,
+)
 from stratlib.text import BagOfWords
 
 VARIANTS = [(combine, ordered) for combine in ("sum", "product") for ordered in (True, False)]

@@ -1,5 +1,6 @@
 """Tree kernels against KeLP's values, and against fragments listed from the definitions."""
 
+import warnings
 from collections import Counter
 from itertools import combinations, product
 from math import comb, prod
@@ -12,16 +13,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import cosine_similarity
 
-from stratlib import Tree
+from stratlib import KernelPA, KernelSVC, Tree
 from stratlib.datasets import load_kelp_questions
 from stratlib.kernels import (
     PartialTreeKernel,
     SmoothedPartialTreeKernel,
     SubsetTreeKernel,
     SubtreeKernel,
-    cosines,
-    tree,
+    smoothed_tree,
+    tree_kernel,
 )
+from stratlib.text.word_space import as_space
 
 SPACE = KeyedVectors(3)
 SPACE.add_vectors(
@@ -148,7 +150,7 @@ def test_smoothed_partial_tree_follows_its_definition(trees, lam, mu, terminal, 
 
 @pytest.mark.parametrize("most_cosines", [1 << 23, 500])
 def test_cosines_of_many_words_are_within_a_millionth(most_cosines, monkeypatch):
-    monkeypatch.setattr(cosines, "_MOST_COSINES", most_cosines)
+    monkeypatch.setattr(smoothed_tree, "_MOST_COSINES", most_cosines)
     vectors, space = np.random.default_rng(0).normal(size=(90, 250)), KeyedVectors(250)
     space.add_vectors([f"w{i}" for i in range(90)], vectors)
     words, expected = [f"(w{i}::n)" for i in range(90)], cosine_similarity(vectors)
@@ -178,6 +180,32 @@ def test_leaves_are_the_words_of_a_penn_tree():
     kernel.space.add_vectors(["cat", "dog"], [[1, 0], [3, 4]])
     leaf = 0.6 * 0.4**3
     assert_allclose(kernel(["(N Cat)"], ["(N dog)"]), leaf + 0.4 * (0.16 + leaf))
+
+
+@pytest.mark.parametrize("odd", ["std::map", "(T std::map)", "(std::vector int)", "a::n"])
+def test_a_leaf_with_two_colons_leaves_the_other_words_alone(odd):
+    kernel = SmoothedPartialTreeKernel(as_space(["cat", "dog"], np.array([[1.0, 0], [3, 4]])))
+    kernel.set_params(normalize=False)
+    others = ["(N cat)", "(N dog)"]
+    leaves = np.array([1, 0.6]) * 0.4**3
+    assert_allclose(kernel([f"(S (N cat) {odd})"], others)[0], leaves + 0.4 * (0.16 + leaves), 1e-6)
+
+
+def test_the_tag_and_relation_under_a_lexeme_are_no_words():
+    space = as_space(["in", "to", "case", "mark"], np.ones((4, 2)))
+    assert SmoothedPartialTreeKernel(space)(["(of::i IN case)"], ["(go::v TO mark)"]) == 0
+
+
+@pytest.mark.parametrize("learner", [KernelSVC, KernelPA])
+@pytest.mark.parametrize("tag", ["", "::n"])
+def test_a_space_that_knows_almost_no_word_says_so_at_fit(learner, tag):
+    trees, y = [f"(S (N w{i}{tag}) (V v{i}{tag}))" for i in range(30)], [0, 1] * 15
+    foreign, fitting = (as_space([f"w{i}" for i in range(n)], np.eye(n)) for n in (2, 9))
+    with pytest.warns(UserWarning, match="word space knows fewer than 5%"):
+        model = learner(2 * SmoothedPartialTreeKernel(foreign)).fit(trees, y)
+    with warnings.catch_warnings(action="error"):
+        model.predict(trees)
+        learner(SmoothedPartialTreeKernel(fitting)).fit(trees, y).predict(["(S unknown)"])
 
 
 @pytest.fixture(scope="module")
@@ -215,7 +243,7 @@ def test_kelp_published_scores(shared_data, kelp_questions, name, kernel):
 def test_blocks_and_threads_do_not_change_values(kelp_questions, monkeypatch):
     kernel = PartialTreeKernel()
     whole = kernel(kelp_questions.lct)
-    monkeypatch.setattr(tree, "_BLOCK_NODES", 900)
+    monkeypatch.setattr(tree_kernel, "_BLOCK_NODES", 900)
     assert_allclose(kernel(kelp_questions.lct), whole, rtol=1e-12)
     assert_allclose(kernel(kelp_questions.lct, kelp_questions.lct[:3]), whole[:, :3], rtol=1e-12)
 
@@ -263,8 +291,12 @@ def test_a_tree_without_fragments_keeps_its_row():
         (SubtreeKernel(), ["(a)", "(S (NP x)"], "row 1.*position 10"),
         (SubtreeKernel(), ["Who is he?"], "DependencyTrees"),
         (SubtreeKernel(), ["(a)", None], "row 1"),
-        (SubtreeKernel(), [Tree("S", ["a"] * tree.MAX_NODES)], "limit"),
+        (SubtreeKernel(), [Tree("S", ["a"] * tree_kernel.MAX_NODES)], "limit"),
         (SubtreeKernel(), [Tree.from_preorder("ab", [3, 0])], "arities"),
+        (SubtreeKernel(), [Tree.from_preorder("ab", [0, 0])], "arities"),
+        (SubtreeKernel(), [Tree.from_preorder("ab", [2, -1])], "arities"),
+        (SubtreeKernel(), [Tree.from_preorder("ab", [0])], "arities"),
+        (SubtreeKernel(), [Tree.from_preorder("", [])], "arities"),
     ],
 )
 def test_bad_input_is_named(kernel, trees, message):

@@ -30,7 +30,8 @@ PRICES: dict[str, tuple[float, float]] = {
     # A token, and its product with one weight.
     "encoder": (10, 3.5e-5),
     # A pair of full blocks of examples.
-    "kernel": (2.5e3, 0),
+    "unknown kernel": (2.6e6, 0),  # 10 for each pair of examples, as for a loop in Python
+    "stored kernel": (2.5e3, 0),
     "subset tree kernel": (1.3e3, 0),
     "partial tree kernel": (4.5e3, 0),
     "smoothed partial tree kernel": (6e4, 0),

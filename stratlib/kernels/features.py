@@ -31,13 +31,16 @@ def apply_features(features: Features, X: Examples) -> Examples:
     return X[alike[0]]
 
 
-def fit_features(features: Features, X: Examples, y: Labels | None) -> tuple[Features, Examples]:
-    """A fitted copy of `features`, and X as it transforms it."""
-    if features is None or isinstance(features, str | FrozenEstimator):
+def fit_features(
+    features: Features, X: Examples, y: Labels | None, refit: bool = True
+) -> tuple[Features, Examples]:
+    """A fitted copy of `features`, and X through it. Without `refit`, what is fitted stays so."""
+    is_fixed = features is None or isinstance(features, str | FrozenEstimator)
+    if is_fixed or (not refit and is_fitted(features)):
         return features, apply_features(features, X)
     if isinstance(features, tuple):
-        first, X = fit_features(features[0], X, y)
-        second, X = fit_features(features[1], X, y)
+        first, X = fit_features(features[0], X, y, refit)
+        second, X = fit_features(features[1], X, y, refit)
         return (first, second), X
     fitted = clone(features)
     return fitted, fitted.fit_transform(X, y)

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from stratlib._support.compiled import compiled
+from stratlib._support.compiled import inner_loop, outer_loop
 
 
 @lru_cache(maxsize=1 << 17)
@@ -21,22 +21,23 @@ def hash_texts(texts: list[str]) -> np.ndarray:
     if data.count(0) > len(texts):  # a text holds the separator; UTF-8 never has the byte 255
         pieces = (text.encode(errors="surrogatepass").replace(b"\0", b"\xff") for text in texts)
         data = b"\0".join([*pieces, b""])
-    return _hash_pieces(np.frombuffer(data, np.uint8), len(texts))
+    hashes = np.zeros(len(texts), np.int64)
+    _hash_pieces(np.frombuffer(data, np.uint8), hashes)
+    return hashes
 
 
-@compiled()
-def _hash_pieces(data: np.ndarray, count: int) -> np.ndarray:
-    """The hash of each run of bytes that ends in a zero, taken seven bytes at a time."""
-    hashes, piece, word = np.zeros(count, np.int64), 0, 1
+@outer_loop
+def _hash_pieces(data: np.ndarray, hashes: np.ndarray) -> None:
+    """Hash each run of bytes that ends in a zero, seven bytes at a time."""
+    piece, word = 0, 1
     for byte in data:
         word = word << 8 | byte
         if byte == 0 or word >> 56:
             hashes[piece], word = mix(hashes[piece], word), 1
             piece += byte == 0
-    return hashes
 
 
-@compiled()
+@inner_loop
 def mix(state: int, value: int) -> int:
     """Fold a value into a hash with SplitMix64, in which each bit affects every other."""
     x = np.uint64(state) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(value)

@@ -5,9 +5,10 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from stratlib._support.compiled import compiled
+from stratlib._support.compiled import outer_loop
+from stratlib._support.costs import price
 from stratlib._support.types import Examples, Features
-from stratlib.kernels.base import Kernel
+from stratlib.kernels.kernel import Kernel
 from stratlib.kernels.prepared import Rows
 
 
@@ -20,16 +21,16 @@ class StoredKernel(Kernel):
     ----------
     matrix : ndarray
         A square Gram matrix.
-    normalize : bool, default=False
-        Divide by the square root of K(i, i) K(j, j).
-    features : transformer or str, optional
-        Gives the row numbers; set by `on`.
+    normalize, features
+        As in `Kernel`. By default it is not normalised.
 
     Examples
     --------
     >>> StoredKernel(np.array([[1.0, 0.5], [0.5, 2.0]]))([1], [0, 1])
     array([[0.5, 2. ]])
     """
+
+    _price = price("stored kernel")
 
     def __init__(
         self, matrix: np.ndarray, *, normalize: bool = False, features: Features = None
@@ -60,16 +61,16 @@ class StoredKernel(Kernel):
         return rows.astype(np.uint64)
 
     def _values(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return _look_up(self.matrix, a, b)
+        values = np.empty((len(a), len(b)))
+        _look_up(self.matrix, a, b, values)
+        return values
 
     def _self_values(self, a: np.ndarray) -> np.ndarray:
         return self.matrix[a, a].astype(float)
 
 
-@compiled()
-def _look_up(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    values = np.empty((len(rows), len(columns)))
+@outer_loop
+def _look_up(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
     for i, row in enumerate(rows):
         for j, column in enumerate(columns):
             values[i, j] = matrix[row, column]
-    return values

@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from typing import Self
 
 import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils.validation import check_is_fitted
 
-from stratlib._support.compiled import compiled
-from stratlib._support.inputs import as_objects, check_number
+from stratlib._support.compiled import outer_loop
+from stratlib._support.costs import price
+from stratlib._support.inputs import as_objects, as_texts, check_number
 from stratlib._support.types import Examples, Features
-from stratlib.kernels.base import Kernel
 from stratlib.kernels.hashing import hash_text, mix
+from stratlib.kernels.kernel import Kernel
 from stratlib.kernels.prepared import Block, Rows
-from stratlib.kernels.string_loops import Bundles, bundle, subsequence_sums
-from stratlib.kernels.string_sweep import best_lanes
-from stratlib.kernels.vector_loops import (
+from stratlib.kernels.subsequences import Bundles, best_lanes, bundle, subsequence_sums
+from stratlib.kernels.vector import (
     Entries,
+    LinearKernel,
     Postings,
     postings,
     sparse_products,
@@ -95,10 +101,8 @@ class SubsequenceKernel(_StringKernel):
         The decay λ, above 0 and at most 1.
     weights : sequence of float, optional
         A factor for each length, applied before normalising. By default all are 1.
-    normalize : bool, default=True
-        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
-    features : transformer or str, optional
-        What turns examples into sequences; see `Kernel.on`.
+    normalize, features
+        As in `Kernel`. By default it is normalised.
 
     Examples
     --------
@@ -166,7 +170,8 @@ class SubsequenceKernel(_StringKernel):
         return self._sums(a, a, first, first + len(a.lanes)).diagonal()[np.argsort(a.order)]
 
     def _work(self, a: Block, b: Block) -> float:
-        return 1.4e-4 * int(np.max(self.n)) * len(a.index.symbols) * len(b.index.symbols)
+        cells = int(np.max(self.n)) * len(a.index.symbols) * len(b.index.symbols)
+        return price("subsequence kernel", cells)
 
 
 def _first_strings(a: Bundles) -> np.ndarray:
@@ -191,7 +196,7 @@ class NGramKernel(_StringKernel):
     """
 
     _block_symbols, _block_strings = 1 << 18, 1024
-    _price = 1.3e4
+    _price = price("n-gram kernel")
 
     def __init__(
         self,
@@ -211,7 +216,8 @@ class NGramKernel(_StringKernel):
         owner = np.repeat(np.arange(len(rows)), sizes)
         hashes, found = np.ones(len(symbols), np.int64), []
         for n in range(1, max(weights) + 1):
-            hashes = _extend(hashes, symbols[n - 1 :])  # of the n-gram that starts at each symbol
+            hashes = hashes[: len(symbols[n - 1 :])]  # of the n-gram that starts at each symbol
+            _extend(hashes, symbols[n - 1 :])
             if n in weights:
                 within_one_example = owner[: len(hashes)] == owner[n - 1 :]
                 starts = np.flatnonzero(within_one_example)
@@ -226,9 +232,32 @@ class NGramKernel(_StringKernel):
         return squared_norms(a)
 
 
-@compiled()
-def _extend(hashes: np.ndarray, symbols: np.ndarray) -> np.ndarray:
-    extended = np.empty_like(symbols)
+@outer_loop
+def _extend(hashes: np.ndarray, symbols: np.ndarray) -> None:
     for i, symbol in enumerate(symbols):
-        extended[i] = mix(hashes[i], symbol)
-    return extended
+        hashes[i] = mix(hashes[i], symbol)
+
+
+class WeightedWords(TransformerMixin, BaseEstimator):
+    """Texts to sparse rows of log(1 + tf) · log(N / df), over the lowercased words seen in `fit`.
+
+    `TfidfVectorizer` cannot give this weighting: it adds 1 to both logarithms.
+    """
+
+    counter_: CountVectorizer
+    idf_: np.ndarray
+
+    def fit(self, X: Examples, y: object = None) -> Self:
+        self.counter_ = CountVectorizer(token_pattern=r"\w+")
+        counts = self.counter_.fit_transform(as_texts(X))
+        self.idf_ = np.log(counts.shape[0] / np.bincount(counts.indices))
+        return self
+
+    def transform(self, X: Examples) -> sparse.csr_array:
+        check_is_fitted(self)
+        return sparse.csr_array(self.counter_.transform(as_texts(X)).log1p().multiply(self.idf_))
+
+
+def word_kernel() -> LinearKernel:
+    """The cosine between texts' `WeightedWords`, the baseline of Lodhi et al. (2002)."""
+    return LinearKernel(normalize=True, features=WeightedWords())

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from stratlib._support.compiled import outer_loop
+from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
 from stratlib._support.types import Features
-from stratlib.kernels.forest import Forest
-from stratlib.kernels.tree import TreeKernel
-from stratlib.kernels.tree_loops import Sums, add_row, children_of, inner_loop, outer_loop, row_of
+from stratlib.kernels.forest import Children, Forest
+from stratlib.kernels.tree_kernel import Deltas, Sums, TreeKernel, add_row, row_of
 
 
 class SubsetTreeKernel(TreeKernel):
@@ -20,10 +21,8 @@ class SubsetTreeKernel(TreeKernel):
         The decay λ, by which each production of a fragment multiplies its weight.
     leaves : bool, default=False
         Whether each pair of equal leaves adds λ, as in KeLP.
-    normalize : bool, default=True
-        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
-    features : transformer or str, optional
-        What turns examples into trees; see `Kernel.on`.
+    normalize, features
+        As in `Kernel`. By default it is normalised.
 
     Examples
     --------
@@ -34,7 +33,7 @@ class SubsetTreeKernel(TreeKernel):
 
     _by_production = True
     _sigma = 1.0
-    _price = 1.3e3
+    _price = price("subset tree kernel")
 
     def __init__(
         self,
@@ -52,8 +51,9 @@ class SubsetTreeKernel(TreeKernel):
     def _check_parameters(self) -> None:
         check_number("lam", self.lam)
 
-    def _add_deltas(self, a: Forest, b: Forest, sums: Sums) -> None:
-        _add_deltas(a, b, sums, float(self.lam), self._sigma, bool(self.leaves))
+    def _add_deltas(self, a: Forest, b: Forest, deltas: Deltas, sums: Sums) -> None:
+        parameters = float(self.lam), self._sigma, bool(self.leaves)
+        _add_deltas(deltas, sums, b.node_start, b.children, parameters)
 
 
 class SubtreeKernel(SubsetTreeKernel):
@@ -73,35 +73,29 @@ class SubtreeKernel(SubsetTreeKernel):
 
 
 @outer_loop
-def _add_deltas(a: Forest, b: Forest, sums: Sums, lam: float, sigma: float, leaves: bool) -> None:
-    for node in a.order:
-        h = sums.match[a.group[node]]
-        if h < 0:
-            continue
-        row, children = row_of(a, b, sums, node), children_of(a, node)
-        row[:] = lam
-        for place, child in enumerate(children):
-            column = b.cells.column_start[h] + place
-            _multiply(a, b, sums, child, b.cells.child[b.cells.start[column] :], sigma, row)
-        if leaves or len(children):
-            add_row(a, b, sums, node, row)
-
-
-@inner_loop
-def _multiply(
-    a: Forest, b: Forest, sums: Sums, child: int, others: np.ndarray, sigma: float, row: np.ndarray
+def _add_deltas(
+    deltas: Deltas, sums: Sums, node_start: np.ndarray, others: Children, parameters: tuple
 ) -> None:
-    """Multiply each lane by σ + Δ(child, the lane's child in `others`), or by 1 for two leaves."""
-    child_group = sums.match[a.group[child]]
-    if child_group < 0:
-        for lane in range(len(row)):
-            row[lane] *= sigma
-        return
-    deltas, first = row_of(a, b, sums, child), b.node_start[child_group]
-    is_leaf = len(children_of(a, child)) == 0
-    for lane in range(len(row)):
-        other = np.uint64(others[lane] - first)  # wraps round if below the group
-        if other >= np.uint64(len(deltas)):
-            row[lane] *= sigma
-        elif not is_leaf:
-            row[lane] *= sigma + deltas[other]
+    """Each child multiplies a lane by σ + Δ(child, the lane's child), or by 1 for two leaves."""
+    (lam, sigma, leaves), own = parameters, deltas.children
+    for node in deltas.nodes:
+        h, row = deltas.partner[node], row_of(deltas, node)
+        arity = own.start[node + 1] - own.start[node]  # that of every lane, too
+        row[:] = lam
+        for place in range(arity):
+            child = own.node[own.start[node] + place]
+            if deltas.partner[child] < 0:
+                for lane in range(len(row)):
+                    row[lane] *= sigma
+                continue
+            below, first = row_of(deltas, child), node_start[deltas.partner[child]]
+            is_leaf = own.start[child] == own.start[child + 1]
+            column = others.node[others.start[node_start[h]] + place :: arity]
+            for lane in range(len(row)):
+                other = np.uint64(column[lane] - first)  # wraps round if below the group
+                if other >= np.uint64(len(below)):
+                    row[lane] *= sigma
+                elif not is_leaf:
+                    row[lane] *= sigma + below[other]
+        if leaves or arity:
+            add_row(sums, node, h, row)

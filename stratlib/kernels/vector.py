@@ -1,5 +1,6 @@
 """Kernels on dense or sparse vectors."""
 
+from math import factorial, log
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -8,19 +9,35 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from stratlib._support.compiled import inner_loop, outer_loop
+from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
 from stratlib._support.types import Examples, Features, Matrix
-from stratlib.kernels.base import Kernel
+from stratlib.kernels.forest import first_of_runs
+from stratlib.kernels.kernel import Kernel
 from stratlib.kernels.prepared import Block, Rows
-from stratlib.kernels.vector_loops import (
-    Entries,
-    Postings,
-    dense_products,
-    gaussians,
-    postings,
-    sparse_products,
-    squared_norms,
-)
+
+_DENSE_SHARE = 8  # a feature that one example in so many has is added as a whole row
+
+
+class Entries(NamedTuple):
+    """The numbers of sparse vectors. Those for one feature and example add up."""
+
+    feature: np.ndarray
+    example: np.ndarray  # rising among the entries of one feature
+    value: np.ndarray
+
+
+class Postings(NamedTuple):
+    """A block of sparse vectors, indexed by feature. Its size does not depend on their width."""
+
+    features: np.ndarray  # those that occur, sorted
+    entries: Entries  # as they came, with each feature's place in `features`
+    start: np.ndarray  # by feature: where its examples and values begin
+    example: np.ndarray
+    value: np.ndarray
+    dense_row: np.ndarray  # by feature: its row in `dense`, or -1
+    dense: np.ndarray  # the common features' values for every example
 
 
 class _Vectors(NamedTuple):
@@ -58,7 +75,7 @@ class _VectorKernel(Kernel):
 
     def _index(self, rows: Rows) -> _Vectors:
         if not sparse.issparse(rows):
-            return _Vectors(np.require(rows, float, ["C", "W"]), row_norms(rows, True), None)
+            return _Vectors(rows, row_norms(rows, True), None)
         examples = np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
         entries = Entries(rows.indices.astype(np.int64), examples, rows.data.astype(float))
         index = postings(entries, rows.shape[0])
@@ -72,16 +89,14 @@ class _VectorKernel(Kernel):
 
     def _work(self, a: Block, b: Block) -> float:
         entries = (a.rows.size + b.rows.size) / (len(a) + len(b))  # in a vector, zeros aside
-        each_entry = 2.5e-4 if sparse.issparse(a.rows) else 5e-5
-        return len(a) * len(b) * (2.5e-3 + each_entry * entries)
+        job, pairs = "sparse vectors" if a.index.postings else "dense vectors", len(a) * len(b)
+        return price(job, pairs, pairs * entries)
 
 
 def _products(a: _Vectors, b: _Vectors) -> np.ndarray:
     if a.postings and b.postings:
         return sparse_products(a.postings, b.postings)
-    if a.postings or b.postings:
-        return safe_sparse_dot(a.matrix, b.matrix.T, dense_output=True)
-    return dense_products(a.matrix, b.matrix)
+    return safe_sparse_dot(a.matrix, b.matrix.T, dense_output=True)
 
 
 class LinearKernel(_VectorKernel):
@@ -89,20 +104,14 @@ class LinearKernel(_VectorKernel):
 
     Parameters
     ----------
-    normalize : bool, default=False
-        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
-    features : transformer or str, optional
-        What turns examples into vectors; see `Kernel.on`.
+    normalize, features
+        As in `Kernel`. By default it is not normalised.
 
     Examples
     --------
     >>> LinearKernel()([[1, 2]], [[3, 4]]).tolist()
     [[11.0]]
     """
-
-    def __init__(self, *, normalize: bool = False, features: Features = None) -> None:
-        self.normalize = normalize
-        self.features = features
 
 
 class PolynomialKernel(_VectorKernel):
@@ -116,10 +125,8 @@ class PolynomialKernel(_VectorKernel):
         The dot product's factor, above 0.
     coef0 : float, default=1.0
         The weight of the lower degrees, at least 0.
-    normalize : bool, default=False
-        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
-    features : transformer or str, optional
-        What turns examples into vectors; see `Kernel.on`.
+    normalize, features
+        As in `Kernel`. By default it is not normalised.
 
     Examples
     --------
@@ -158,10 +165,8 @@ class RBFKernel(_VectorKernel):
     ----------
     gamma : float, default=1.0
         How fast similarity falls with distance. The default suits vectors of unit length.
-    normalize : bool, default=False
-        Whether to divide K(x, y) by the square root of K(x, x) K(y, y).
-    features : transformer or str, optional
-        What turns examples into vectors; see `Kernel.on`.
+    normalize, features
+        As in `Kernel`. By default it is not normalised.
 
     Examples
     --------
@@ -181,8 +186,79 @@ class RBFKernel(_VectorKernel):
 
     def _values(self, a: _Vectors, b: _Vectors) -> np.ndarray:
         values = _products(a, b)
-        gaussians(values, a.squared_norms, b.squared_norms, float(self.gamma))
+        _gaussians(values, a.squared_norms, b.squared_norms, float(self.gamma))
         return values
 
     def _self_values(self, a: _Vectors) -> np.ndarray:
         return np.ones_like(a.squared_norms)
+
+
+def postings(entries: Entries, size: int) -> Postings:
+    """Index the entries of `size` vectors."""
+    order = np.argsort(entries.feature, kind="stable")
+    feature, example = entries.feature[order], entries.example[order]
+    is_new, place = first_of_runs(feature), np.empty_like(order)
+    place[order] = is_new.cumsum() - 1
+    first = np.flatnonzero(is_new | first_of_runs(example))  # of each feature in each example
+    example, value = example[first].astype(np.uint32), np.add.reduceat(entries.value[order], first)
+    start = np.append(np.flatnonzero(is_new[first]), len(first))
+
+    counts = np.diff(start)
+    is_common = counts * _DENSE_SHARE > size
+    dense_row = np.where(is_common, is_common.cumsum() - 1, -1)
+    dense, row = np.zeros((is_common.sum(), size)), dense_row.repeat(counts)
+    dense[row[row >= 0], example[row >= 0]] = value[row >= 0]
+    entries = entries._replace(feature=place)
+    return Postings(feature[is_new], entries, start, example, value, dense_row, dense)
+
+
+def squared_norms(a: Postings) -> np.ndarray:
+    """The dot product of each vector with itself."""
+    return np.bincount(a.example, a.value**2, minlength=a.dense.shape[1]).astype(float)
+
+
+def sparse_products(a: Postings, b: Postings) -> np.ndarray:
+    """The dot product of each vector of a with each of b."""
+    products = np.zeros((a.dense.shape[1], b.dense.shape[1]))
+    _add_products(a, b, np.searchsorted(b.features, a.features), products)
+    return products
+
+
+@outer_loop
+def _add_products(a: Postings, b: Postings, nearest: np.ndarray, products: np.ndarray) -> None:
+    for entry, feature in enumerate(a.entries.feature):
+        other = nearest[feature]
+        if other == len(b.features) or b.features[other] != a.features[feature]:
+            continue
+        i, value, dense_row = a.entries.example[entry], a.entries.value[entry], b.dense_row[other]
+        if dense_row >= 0:
+            for j in range(products.shape[1]):
+                products[i, j] += value * b.dense[dense_row, j]
+        else:
+            for k in range(np.uint64(b.start[other]), np.uint64(b.start[other + 1])):
+                products[i, b.example[k]] += value * b.value[k]
+
+
+@outer_loop
+def _gaussians(products: np.ndarray, a: np.ndarray, b: np.ndarray, gamma: float) -> None:
+    """Turn each x · y into exp(-gamma |x - y|²), given the squared norms of both sides."""
+    for i in range(len(a)):
+        for j in range(len(b)):
+            products[i, j] = _exp_of_negative(gamma * (2 * products[i, j] - a[i] - b[j]))
+
+
+_TAYLOR = tuple(1 / factorial(k) for k in range(12, -1, -1))
+_ROUNDER = 2.0**52 + 1023  # a sum with it is whole, and ends in the exponent bits of 2 ** n
+
+
+@inner_loop
+def _exp_of_negative(x: float) -> float:
+    """exp(min(x, 0)) as 2 ** n · exp(r). Unlike the library's, it becomes vector instructions."""
+    x = 0.0 if x > 0 else x
+    rounded = x * (1 / log(2)) + _ROUNDER
+    r = x - (rounded - _ROUNDER) * log(2)
+    series = 0.0
+    for coefficient in _TAYLOR:
+        series = series * r + coefficient
+    power_of_two = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+    return 0.0 if x < -708 else series * power_of_two

@@ -7,14 +7,13 @@ import numpy as np
 from stratlib._support.inputs import check_choice
 from stratlib._support.pair_inputs import Pairs, members_of
 from stratlib._support.types import Features, Labels
-from stratlib.kernels.base import Kernel
-from stratlib.kernels.combined import _Combined
+from stratlib.kernels.kernel import Combined, Kernel
 from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
 
 _OPERATIONS = {"sum": np.add, "product": np.multiply}
 
 
-class PairKernel(_Combined):
+class PairKernel(Combined):
     """Compares the pairs (a, b) and (c, d) through a kernel K on their members.
 
     ===========  =================  ======================================
@@ -35,10 +34,8 @@ class PairKernel(_Combined):
         With a sum, each side adds to the score by itself. A product asks both sides to match.
     ordered : bool, default=True
         If false, (a, b) and (b, a) are the same example, as in paraphrase.
-    normalize : bool, default=False
-        Scale so that each pair's value with itself is 1.
-    features : transformer, optional
-        Turns the examples into pairs; set by `on`.
+    normalize, features
+        As in `Kernel`. By default it is not normalised.
 
     Examples
     --------
