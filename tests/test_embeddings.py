@@ -3,8 +3,7 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -84,13 +83,130 @@ def test_the_price_follows_the_layers_and_the_length_that_is_read(peer, tmp_path
     assert whole.work(["a b"]) < whole.work(["a " * 5000]) == whole.work(["a " * 9000])
 
 
-def test_offline_a_copy_that_lacks_its_pooling_is_refused(peer, tmp_path):
-    from huggingface_hub.constants import HF_HUB_CACHE
+@pytest.fixture
+def folder(peer, tmp_path):
+    peer.save(str(tmp_path / "encoder"), create_model_card=False)
+    return tmp_path / "encoder"
+
+
+def set_option(path, **options):
+    path.write_text(json.dumps(json.loads(path.read_text()) | options))
+
+
+def retrain(folder):
+    encoder = library.SentenceTransformer(str(folder))
+    next(encoder.parameters()).data.neg_()
+    encoder.save(str(folder.with_name("other")), create_model_card=False)
+    folder.with_name("other").joinpath("model.safetensors").replace(folder / "model.safetensors")
+
+
+def pool_otherwise(folder):
+    set_option(folder / "1_Pooling" / "config.json", pooling_mode="cls")
+
+
+@pytest.mark.parametrize("change", [retrain, pool_otherwise])
+def test_another_model_in_the_folder_is_refused(change, folder, tmp_path):
+    fitted = SentenceEmbeddings(folder).fit(TEXTS)
+    rows = fitted.transform(TEXTS)
+    stratlib.save(fitted, tmp_path / "model")
+    (folder / "README.md").write_text("The same model")
+    np.testing.assert_allclose(stratlib.load(tmp_path / "model").transform(TEXTS), rows, atol=1e-6)
+    change(folder)
+    for stale in (fitted, stratlib.load(tmp_path / "model")):
+        with pytest.raises(ValueError, match="not the one that this model was trained with"):
+            stale.transform(TEXTS)
+    assert not np.allclose(fitted.fit_transform(TEXTS), rows, atol=0.01)
+
+
+def as_released(encoder, path):
+    """Save and load it as version 0.2.0 wrote it, with only the digest of the weights."""
+    stratlib.save(encoder, path)
+    with zipfile.ZipFile(path) as archive:
+        content = json.loads(archive.read("model.json"))
+    content["model"]["state"] = {"revision_": None}
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps(content))
+    return stratlib.load(path)
+
+
+def test_an_older_file_knows_its_weights(folder, tmp_path):
+    older = as_released(SentenceEmbeddings(folder), tmp_path / "model")
+    assert older.transform(TEXTS).shape == (5, 384)
+    retrain(folder)
+    with pytest.raises(ValueError, match="not the one"):
+        older.transform(TEXTS)
+
+
+def test_a_layer_that_is_random_at_each_load_is_no_other_model(folder, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    weights = load_file(folder / "model.safetensors")
+    del weights["pooler.dense.weight"]
+    save_file(weights, folder / "model.safetensors")
+    older = as_released(SentenceEmbeddings(folder), tmp_path / "model")
+    shutil.copytree(folder, tmp_path / "moved")
+    moved = older.set_params(model=tmp_path / "moved").transform(TEXTS)
+    np.testing.assert_allclose(moved, SentenceEmbeddings(folder).transform(TEXTS), atol=1e-6)
+
+
+def test_an_empty_prompt_is_none_but_in_older_files(peer, folder, tmp_path):
+    settings = folder / "config_sentence_transformers.json"
+    set_option(settings, prompts={"query": "ask: "}, default_prompt_name="query")
+    plain, prompted = peer.encode(TEXTS), peer.encode([f"ask: {text}" for text in TEXTS])
+    bare = SentenceEmbeddings(folder, prompt="")
+    stratlib.save(bare, tmp_path / "new")
+    for encoder, expected in [
+        (SentenceEmbeddings(folder), prompted),
+        (bare, plain),
+        (stratlib.load(tmp_path / "new"), plain),
+        (as_released(bare, tmp_path / "old"), prompted),
+    ]:
+        np.testing.assert_allclose(encoder.transform(TEXTS), expected, atol=1e-5)
+
+
+def test_e5_is_known_by_its_snapshot_but_in_older_files(peer, folder, tmp_path):
+    snapshot = tmp_path / "models--intfloat--e5-small-v2" / "snapshots" / ("f" * 40)
+    encoder = SentenceEmbeddings(shutil.copytree(folder, snapshot))
+    prompted = peer.encode([f"query: {text}" for text in TEXTS])
+    np.testing.assert_allclose(encoder.transform(TEXTS), prompted, atol=1e-5)
+    older = as_released(encoder, tmp_path / "model")
+    np.testing.assert_allclose(older.transform(TEXTS), peer.encode(TEXTS), atol=1e-5)
+
+
+def test_a_folder_without_its_tokenizer_is_refused(folder):
+    for path in [*folder.glob("tokenizer*"), *folder.glob("vocab*")]:
+        path.unlink()
+    with pytest.raises(FileNotFoundError, match="(?i)tokenizer"):
+        SentenceEmbeddings(folder).transform(TEXTS)
+
+
+@pytest.fixture
+def offline_home(peer, tmp_path, monkeypatch):
+    """The files of a copy of the default model, in the only place where it can be found."""
+    from huggingface_hub import constants
 
     name = "models--sentence-transformers--all-MiniLM-L6-v2"
-    ignored = shutil.ignore_patterns("modules.json", "1_Pooling")
-    shutil.copytree(Path(HF_HUB_CACHE) / name, tmp_path / name, symlinks=True, ignore=ignored)
-    code = "from stratlib.text import SentenceEmbeddings; SentenceEmbeddings().transform(['a'])"
-    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    run = subprocess.run([sys.executable, "-c", code], env=offline, capture_output=True, text=True)
-    assert "could not be downloaded" in run.stderr
+    downloads = os.environ.get("SENTENCE_TRANSFORMERS_HOME", constants.HF_HUB_CACHE)
+    copy = shutil.copytree(Path(downloads, name), tmp_path / "home" / name)
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    embeddings._encoder.cache_clear()
+    yield copy / "snapshots" / (copy / "refs" / "main").read_text()
+    embeddings._encoder.cache_clear()
+
+
+def test_the_librarys_own_folder_is_searched(offline_home, peer):
+    rows = SentenceEmbeddings("all-MiniLM-L6-v2").transform(TEXTS)
+    np.testing.assert_allclose(rows, peer.encode(TEXTS), atol=1e-5)
+    with pytest.raises(FileNotFoundError, match=r"could not be downloaded \(.*local cache"):
+        SentenceEmbeddings(revision="v9").transform(TEXTS)
+
+
+@pytest.mark.parametrize("lacking", [["modules.json", "1_Pooling/*"], ["tokenizer*", "vocab*"]])
+def test_offline_a_copy_that_lacks_a_part_is_refused(lacking, offline_home):
+    for pattern in lacking:
+        for path in offline_home.glob(pattern):
+            path.unlink()
+    with pytest.raises(FileNotFoundError, match="could not be downloaded"):
+        SentenceEmbeddings().transform(TEXTS)

@@ -5,11 +5,13 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from jupyter_client.manager import start_new_kernel
@@ -18,7 +20,16 @@ from sklearn.model_selection import GridSearchCV
 
 from stratlib import KernelSVC
 from stratlib._support import parallel
-from stratlib._support.parallel import on_processes, on_threads, progress, run_jobs
+from stratlib._support.costs import count_costs, spend
+from stratlib._support.memory import memo, one_call
+from stratlib._support.parallel import (
+    interruptibly,
+    meanwhile,
+    on_processes,
+    on_threads,
+    progress,
+    run_jobs,
+)
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
 from stratlib.text import DependencyTrees
@@ -89,6 +100,101 @@ def test_each_job_is_done_once_whatever_becomes_of_a_worker(fate, monkeypatch, t
     assert sorted(number for number, _ in results) == list(range(12))
     assert len({process for _, process in results}) == (2 if fate == "works" else 1)
     assert sorted(on_processes(pow, 2, range(9), "")) == [2**n for n in range(9)]
+
+
+def test_few_jobs_run_ahead_of_the_reader_and_none_after_it_stops(monkeypatch):
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    started = []
+    results = on_threads(lambda job: started.append(job) or job, range(1000), "")
+    assert [next(results) for _ in range(3)] == [0, 1, 2]
+    results.close()
+    time.sleep(0.1)
+    assert len(started) < 20
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_jobs_share_the_callers_counts_and_memory(threads, monkeypatch):
+    monkeypatch.setenv("STRATLIB_THREADS", threads)
+    with count_costs() as costs, one_call():
+        list(on_threads(lambda job: memo("jobs").update({job: spend(work=job)}), range(9), ""))
+        assert (costs["work"], len(memo("jobs"))) == (36, 9)
+
+
+def test_ctrl_c_is_heard_during_a_compiled_call():
+    assert interruptibly(pow, 2, 3) == 8
+    with pytest.raises(ZeroDivisionError):
+        interruptibly(divmod, 1, 0)
+    script = """if True:
+        import hashlib, signal, threading
+        from stratlib._support.parallel import interruptibly
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        press = threading.main_thread().ident, signal.SIGINT
+        threading.Timer(0.3, signal.pthread_kill, press).start()
+        interruptibly(hashlib.pbkdf2_hmac, "sha256", b"", b"", 2**31 - 1)"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert b"KeyboardInterrupt" in ended.stderr
+
+
+def test_a_job_done_meanwhile_falls_to_the_caller_and_ends_with_its_block(monkeypatch):
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    caller = os.getpid()
+    with meanwhile(os.getpid) as result:
+        worker = result()
+    assert worker != caller and not psutil.pid_exists(worker)
+    with meanwhile(lambda: os.getpid() == caller or os.kill(os.getpid(), 9)) as result:
+        assert result() is True
+    with meanwhile(time.sleep, 3600):
+        pass
+    monkeypatch.setenv("STRATLIB_THREADS", "1")
+    with meanwhile(os.getpid) as result:
+        assert result() == caller
+
+
+WORKERS = """
+import os, sys, time
+from concurrent.futures import ProcessPoolExecutor
+from stratlib._support.parallel import on_processes
+
+def which(seconds, job):
+    time.sleep(seconds)
+    return os.getpid()
+
+def processes():
+    return set(on_processes(which, 0.1, range(30), ""))
+
+if __name__ == "__main__" and sys.argv[1] == "inside a pool":
+    with ProcessPoolExecutor(1) as pool:
+        print(len(pool.submit(processes).result()))
+elif __name__ == "__main__":
+    for process in on_processes(which, 0.1, range(3000), ""):
+        if process != os.getpid():
+            print(process, flush=True)
+"""
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    (tmp_path / "workers.py").write_text(WORKERS)
+    return [sys.executable, tmp_path / "workers.py"]
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_no_worker_outlives_its_caller(script, end):
+    with subprocess.Popen([*script, "alone"], stdout=subprocess.PIPE) as caller:
+        worker = psutil.Process(int(caller.stdout.readline()))
+        getattr(caller, end)()
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(200):
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.05)
+        worker.kill()
+        pytest.fail("the worker lives on")
+
+
+def test_another_pools_worker_starts_none_of_its_own(script):
+    assert subprocess.check_output([*script, "inside a pool"], timeout=50).split() == [b"1"]
 
 
 def test_a_worker_parses_as_the_caller_does(monkeypatch):

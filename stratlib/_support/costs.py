@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 
 import joblib
 
@@ -44,6 +45,7 @@ PRICES: dict[str, tuple[float, float]] = {
 }
 
 _counters: ContextVar[tuple[Counter, ...]] = ContextVar("counters", default=())
+_adding = Lock()
 
 
 @contextmanager
@@ -84,9 +86,10 @@ def counting() -> Iterator[Counter]:
 
 
 def spend(**amounts: float) -> None:
-    """Add to every open count. Call it in the caller's thread, not in a worker."""
-    for counter in _counters.get():
-        counter.update(amounts)
+    """Add to every open count. What another process spends is not counted."""
+    with _adding:
+        for counter in _counters.get():
+            counter.update(amounts)
 
 
 def price(job: str, items: float = 1, size: float = 0) -> float:

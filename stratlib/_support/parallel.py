@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from multiprocessing.connection import Connection
@@ -70,7 +71,10 @@ def thread_count() -> int:
 def on_threads[Job, Result](
     function: Callable[[Job], Result], jobs: Sequence[Job], label: str
 ) -> Iterator[Result]:
-    """Yield `function(job)` for each job, in order, from this process's threads."""
+    """Yield `function(job)` for each job, in order, from this process's threads.
+
+    A job shares its caller's `memo` and adds to its counts, as it would with no threads.
+    """
     if len(jobs) < 2 or _nested():
         return map(function, jobs)
     threads = min(thread_count(), len(jobs))
@@ -187,7 +191,7 @@ def _from_threads(function: Callable, jobs: Sequence, threads: int) -> Iterator:
     try:
         with single_threaded_blas():
             for job in jobs:
-                waiting.append(pool.submit(partial(do, job)))
+                waiting.append(pool.submit(partial(copy_context().run, do, job)))
                 if len(waiting) > 4 * threads:
                     yield pool.retrieve_result_callback(waiting.popleft().get())
             while waiting:
