@@ -1,6 +1,7 @@
 from ._support.costs import count_costs as count_costs
 from .cascade import Pretrained as Pretrained
 from .cascade import StratifiedClassifier as StratifiedClassifier
+from .cascade import saving_curve as saving_curve
 from .datasets import read_examples as read_examples
 from .explanation import explain as explain
 from .learners import KernelPA as KernelPA

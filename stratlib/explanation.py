@@ -118,9 +118,9 @@ def explain(
         return Explanation(prediction, 1, *_weigh(Trained(model), X, prediction, top))
     column = 0 if len(final.classes_) == 2 else final.classes_.tolist().index(prediction)
     level = np.flatnonzero([~np.isnan(visit.scores[0, column]) for visit in final.visits(seen)])[-1]
-    own_chain, frozen = len(final.trained_) > 1, named_levels(final.levels)[level].frozen
-    trained = final.trained_[column if own_chain else 0][level]
-    evidence, trees = _weigh(trained, seen, True if own_chain and not frozen else prediction, top)
+    per_class, frozen = len(final.trained_) > 1, named_levels(final.levels)[level].frozen
+    trained = final.trained_[column if per_class else 0][level]
+    evidence, trees = _weigh(trained, seen, True if per_class and not frozen else prediction, top)
     if trained.rows is None and not frozen:
         evidence = evidence.drop(columns="row", errors="ignore")  # format 1 did not record them
     return Explanation(prediction, int(level) + 1, evidence, trees, final.level_names_[level])

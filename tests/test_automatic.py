@@ -26,14 +26,15 @@ from sklearn.svm import SVC
 
 from stratlib import KernelSVC, StratifiedClassifier, count_costs
 from stratlib._support.costs import spend
-from stratlib.cascade.folds import Sample
-from stratlib.cascade.frontier import cheapest_within, find_frontier
-from stratlib.cascade.gates import Question
+from stratlib.cascade.gates import Gate
 from stratlib.cascade.guarantee import certify, examples_needed
 from stratlib.cascade.plan import Plan, Replay
+from stratlib.cascade.sample import Sample
 from stratlib.cascade.scoring import metric_on
+from stratlib.cascade.search import cheapest_within, find_frontier
 from stratlib.kernels import RBFKernel
 from stratlib.report import plot_frontier, plot_trace, summarize_trace
+from stratlib.scores.intervals import Jackknife
 from stratlib.text import BagOfWords, SentenceEmbeddings
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
@@ -248,9 +249,13 @@ def test_an_encoder_reads_only_the_texts_that_reach_it():
 
 
 def replayed(scores, y):
-    replay, rows = Replay(scores, y, [Question(np.arange(2))], "last"), np.arange(len(y))
+    replay, rows = Replay(scores, Gate("gap"), "last"), np.arange(len(y))
     metric = metric_on(Sample(rows, y), rows, np.arange(2), None)
-    return replay, find_frontier(replay, {(0, 1.0): 1, (1, 1.0): 100}, metric, rows, len(y))
+
+    def bill(version, asked):
+        return [1, 100][version[0]] * len(asked)
+
+    return replay, find_frontier(replay, bill, metric, Jackknife(y, rows))
 
 
 @settings(max_examples=15)
@@ -264,7 +269,7 @@ def test_the_frontier_is_that_of_all_margins(seed, count):
     for margin in [*np.abs(first), 99]:
         sent = np.abs(first) < margin
         right = (np.where(sent, last, first) > 0) == y
-        np.testing.assert_array_equal(replay.correct(Plan(1.0, (margin,))), right)
+        np.testing.assert_array_equal((replay.run(Plan(1.0, (margin,)))[0][:, 0] > 0) == y, right)
         assert frontier.score[frontier.cost <= 1.001 + 100 * sent.mean()].max() >= right.mean()
 
 

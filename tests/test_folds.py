@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 from stratlib import KernelPA, KernelSVC, StratifiedClassifier, count_costs
 from stratlib._support.related import repeats
 from stratlib.cascade import guarantee
-from stratlib.cascade.folds import Sample
+from stratlib.cascade.sample import Sample
 from stratlib.cascade.scoring import independent_count
 from stratlib.datasets import load_questions
 from stratlib.kernels import LinearKernel, PartialTreeKernel, RBFKernel

@@ -135,16 +135,6 @@ def as_weights(
     return weights
 
 
-def as_groups(groups: Labels | None, count: int) -> np.ndarray | None:
-    """A group's number for each of `count` examples, if any were given."""
-    if groups is None:
-        return None
-    numbers = pd.factorize(as_objects(groups, "groups"))[0]
-    if len(numbers) != count:
-        raise ValueError(f"there are {len(numbers)} groups for {count} examples: give one for each")
-    return numbers
-
-
 def count_characters(X: Indexable) -> int:
     """The length of all the strings among the examples."""
     cells = X.to_numpy().ravel() if isinstance(X, pd.DataFrame) else X

@@ -2,6 +2,9 @@
 
 import numpy as np
 from scipy.special import logit
+from sklearn.base import ClassifierMixin
+
+from stratlib._support.types import Examples
 
 NO_SCORE = -1e9  # what users see for a class that no level which ran has learnt
 
@@ -26,6 +29,22 @@ def winners(scores: np.ndarray) -> np.ndarray:
     if scores.ndim == 1 or scores.shape[1] == 1:
         return (scores.ravel() > 0).astype(int)
     return np.fmax(scores, -np.inf).argmax(axis=1)
+
+
+class BestScoreWins(ClassifierMixin):
+    """A classifier that predicts the class which its `decision_function` scores highest."""
+
+    classes_: np.ndarray
+
+    def decision_function(self, X: Examples) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: Examples) -> np.ndarray:
+        """The label of each example or, after an indicator matrix, a row of 0 and 1."""
+        scores = self.decision_function(X)
+        if getattr(self, "multilabel_", False):
+            return (scores > 0).astype(int)
+        return self.classes_[winners(scores)]
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
@@ -56,4 +75,5 @@ def scores_by_label(
     scores[:, own] = raw
     if len(classes) > 2:
         return scores
-    return np.nan_to_num(scores[:, 1:] / 2) - np.nan_to_num(scores[:, :1] / 2)
+    lead = np.nan_to_num(scores[:, 1:] / 2) - np.nan_to_num(scores[:, :1] / 2)
+    return np.where(np.isnan(scores).all(axis=1, keepdims=True), np.nan, lead)

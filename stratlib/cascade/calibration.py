@@ -20,11 +20,12 @@ def probabilities(scores: np.ndarray, temperatures: np.ndarray) -> np.ndarray:
     return softmax(_for_each_class(scores) / temperatures[:, None], axis=1)
 
 
-def fit_temperatures(replay: Replay, plan: Plan, weights: np.ndarray) -> np.ndarray:
+def fit_temperatures(
+    replay: Replay, plan: Plan, truth: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """For each level, the temperature that best fits the held-out examples that it answers."""
     scores, visits = replay.run(plan)
     scores, level_of = _for_each_class(scores), answering_level(visits)
-    truth = np.searchsorted(replay.questions[0].classes, replay.y)
     scored = scores[np.arange(len(truth)), truth] > -1e8  # a fold may have lacked the class
     temperatures = np.ones(len(plan.margins) + 1)
     for level in np.unique(level_of[scored]):

@@ -3,36 +3,44 @@
 import warnings
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from stratlib._support.costs import counting
 from stratlib._support.inputs import (
     as_examples,
-    as_groups,
     as_labels,
+    as_objects,
     as_weights,
     check_width,
     classes_of,
     forget_fit,
     stream_classes,
+    take,
 )
 from stratlib._support.memory import one_call
-from stratlib._support.score_matrix import decisions, winners
-from stratlib._support.types import Classifier, Examples, Indexable, Labels, Seed
+from stratlib._support.related import group_numbers
+from stratlib._support.score_matrix import (
+    BestScoreWins,
+    columns_of,
+    decisions,
+    score_columns,
+    winners,
+)
+from stratlib._support.types import Classifier, Examples, Labels, Seed
 from stratlib.cascade import guarantee
 from stratlib.cascade.calibration import fit_temperatures, probabilities
-from stratlib.cascade.chain import Chain
-from stratlib.cascade.folds import Sample, Splitter
-from stratlib.cascade.frontier import cheapest_within, find_frontier
-from stratlib.cascade.gates import GATES, Question
-from stratlib.cascade.level import Level, Trained, named_levels
+from stratlib.cascade.gates import Gate, GateKind
+from stratlib.cascade.level import Trained, named_levels, side_by_side
 from stratlib.cascade.parameters import (
     check_rule,
     check_tolerance,
@@ -40,15 +48,24 @@ from stratlib.cascade.parameters import (
     checked_margins,
     is_automatic,
 )
-from stratlib.cascade.plan import Plan, Replay, Version
+from stratlib.cascade.plan import Plan, Version
 from stratlib.cascade.pretrained import Pretrained
-from stratlib.cascade.routing import Visit, answering_level, combine, side_by_side
+from stratlib.cascade.routing import Visit, answer, answering_level, combine, route
+from stratlib.cascade.sample import Sample, Splitter
 from stratlib.cascade.scoring import Scoring, independent_count, metric_on
-from stratlib.cascade.search import Costs, Search, versions_of
+from stratlib.cascade.search import (
+    Costs,
+    cheapest_within,
+    compared_rows,
+    cross_validate,
+    find_frontier,
+)
 from stratlib.cascade.trace import trace_table
+from stratlib.cascade.training import Trainer, levels_that_run
+from stratlib.scores.intervals import Jackknife
 
 
-class StratifiedClassifier(ClassifierMixin, BaseEstimator):
+class StratifiedClassifier(BestScoreWins, BaseEstimator):
     """A cascade: each level answers the examples that it is sure of, and passes on the rest.
 
     Parameters
@@ -61,9 +78,12 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         makes it the last. "auto" finds the cheapest plan that keeps `tolerance`.
     rule : {"last", "confident", "average"}, default="last"
         How the scores of the levels that ran combine.
-    gate : {"gap", "per_class"}, default="gap"
-        Confidence is the best score minus the second or, in one chain of levels for each class,
-        the size of that class's score.
+    gate : {"gap", "per_class", "contenders"} or function, default="gap"
+        "gap": the confidence is the best score minus the second. "per_class", the paper's: each
+        class has its own binary levels, and goes on while its score is within the margin of 0.
+        "contenders": as "gap", but only the classes within the margin of the leader go on, and
+        one of them is the answer. A function takes a level's scores, with a row for each example
+        and a column for each class, and gives each row a confidence of either sign.
     train_on : {"cross_validated", "in_sample", "all", "online"}, default="cross_validated"
         A level learns from the examples that the level before is unsure of when they are held
         out; or after learning them (the paper's Algorithm 2); from all; or from those that reach
@@ -109,13 +129,13 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     n_features_in_: int
     feature_names_in_: np.ndarray
-    gate_: str
+    gate_: GateKind
     margins_: np.ndarray
-    trained_: list[list[Trained]]  # by chain, then by level
+    trained_: list[list[Trained]]  # by part (one, or one for each class), then by level
     seen_: int  # examples of a stream
     frontier_: pd.DataFrame
     point_: int
-    versions_: dict[Version, list[Trained]]  # all that the frontier needs, a model for each chain
+    versions_: dict[Version, list[Trained]]  # each level alone, and all that the frontier needs
     temperatures_: np.ndarray  # by row of the frontier, then by level
     held_out_: pd.DataFrame
 
@@ -124,7 +144,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         levels: Sequence[Classifier | tuple[str, Classifier]],
         margins: str | float | Sequence[float] | np.ndarray | Plan = "auto",
         rule: str = "last",
-        gate: str = "gap",
+        gate: GateKind = "gap",
         train_on: str = "cross_validated",
         tolerance: float = 0.01,
         confidence: float | None = None,
@@ -185,7 +205,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def levels_(self) -> list[list]:
-        """For each level, its fitted classifiers: one, or one for each class's chain.
+        """For each level, its fitted classifiers: one, or one for each class.
 
         None stands for one that is skipped, or had nothing to learn from.
         """
@@ -218,100 +238,61 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         groups : array-like, optional
             Examples of a group never lie on both sides of a fold, and neither do repeats.
         """
-        levels = checked_levels(self)
-        margins = None if is_automatic(self.margins) else checked_margins(self.margins, len(levels))
-        X = as_examples(X)
-        weights, groups = as_weights(sample_weight, X.shape[0]), as_groups(groups, X.shape[0])
-        y, classes = _labels_and_classes(levels[-1].estimator, X, y)
-        for level in levels:
-            level.check_classes(classes)
+        trainer = trainer_for(self, X, y, sample_weight, groups)
         forget_fit(self)
-        check_width(self, X, reset=True)
-        self.classes_, self.gate_ = classes, self.gate
-        sample, random = Sample(X, y, weights, groups), check_random_state(self.random_state)
-        levels = [level.seeded(random.randint(2**31 - 1)) for level in levels]
-        seed = random.randint(2**31 - 1)
-        if margins is None or (isinstance(self.margins, Plan) and self.train_on != "online"):
-            self._fit_plan(levels, sample, seed)
-            return self
-        chains = self._chains(levels, margins, self._untrained())
-        rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+        check_width(self, trainer.sample.X, reset=True)
+        self.classes_, self.gate_ = trainer.classes, self.gate
+        if is_automatic(self.margins):
+            return self._search(trainer)
+        margins = checked_margins(self.margins, len(self.levels), self.gate)
+        self._use(margins, trainer.train(margins))
         if self.train_on == "online":
-            shuffle = np.random.default_rng(seed).permutation
-            passes = getattr(levels[0].estimator, "passes", lambda count: [shuffle(count)])
-            for order in passes(len(rows)):
-                for chain in chains:
-                    chain.learn(sample, rows[order], seen=0)
-            self.seen_ = len(y)
-        else:
-            folds = sample.folds(self.cv, rows, seed) if self.train_on == "cross_validated" else []
-            for chain in chains:
-                chain.fit(sample, rows, self.train_on, folds)
-        self.margins_, self.trained_ = margins, [chain.trained for chain in chains]
+            self.seen_ = len(trainer.sample.y)
         return self
 
-    def _fit_plan(self, levels: list[Level], sample: Sample, seed: int) -> None:
-        """Train the plan that was given, or search for one."""
-        rows = sample.shuffled(seed)
-        rows = rows if sample.weights is None else rows[sample.weights[rows] > 0]
-        aside = rows[:0]
+    def _use(self, margins: np.ndarray | Plan, trained: list[list[Trained]]) -> None:
+        self.margins_ = np.array(margins.margins) if isinstance(margins, Plan) else margins
+        self.trained_ = [list(part) for part in zip(*trained, strict=True)]
+
+    def _search(self, trainer: Trainer) -> Self:
+        sample, aside = trainer.sample, trainer.rows[:0]
         if self.confidence is not None:
             needed = guarantee.examples_needed(self.tolerance, self.confidence)
-            aside = guarantee.set_aside(sample, rows, needed)
-            rows = rows[~np.isin(rows, aside)]
-        folds = sample.folds(self.cv, np.sort(rows), seed)
-        search = Search(levels, self._questions(), sample, rows, folds, self.train_on)
-        if isinstance(self.margins, Plan):
-            self._use(self.margins, {v: search.fit(v) for v in versions_of([self.margins])})
-            return
-        held_out = search.held_out
-        metric = metric_on(sample, held_out, self.classes_, self.scoring)
-        replay = search.replay(self.rule)
-        independent = independent_count(sample, held_out, self.scoring)
-        costs, units = search.costs(self.costs), sample.units[held_out]
-        self.frontier_ = find_frontier(replay, costs, metric, units, independent)
+            aside = guarantee.set_aside(sample, trainer.shuffled, needed)
+            trainer = replace(trainer, rows=np.setdiff1d(trainer.rows, aside))
+        rows = compared_rows(trainer)
+        metric, y = metric_on(sample, rows, self.classes_, self.scoring), sample.y[rows]
+        replay, bill = cross_validate(trainer, rows, self.rule, self.costs)
+        jackknife = Jackknife(y, sample.units[rows], independent_count(sample, rows, self.scoring))
+        self.frontier_ = find_frontier(replay, bill, metric, jackknife)
         plans = [Plan.of(point) for _, point in self.frontier_.iterrows()]
-        self.versions_ = {version: search.fit(version) for version in versions_of(plans)}
-        weights = np.ones(len(held_out)) if sample.weights is None else sample.weights[held_out]
-        self.temperatures_ = np.array([fit_temperatures(replay, plan, weights) for plan in plans])
-        alone = {
-            level.name: self.classes_[winners(replay.scores[number, 1.0])]
-            for number, level in enumerate(levels)
-        }
-        self.held_out_ = pd.DataFrame(alone, held_out).sort_index()
+        alone = {name: (level, 1.0) for level, name in enumerate(self.level_names_)}
+        versions = {*alone.values(), *(own for plan in plans for own in trainer.versions(plan))}
+        self.versions_ = {version: trainer.fit(version) for version in sorted(versions)}
+        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+        truth = np.searchsorted(self.classes_, y)
+        self.temperatures_ = np.array([fit_temperatures(replay, p, truth, weights) for p in plans])
+        answers = {name: self.classes_[winners(replay.scores[own])] for name, own in alone.items()}
+        self.held_out_ = pd.DataFrame(answers, rows).sort_index()
         if self.confidence is None:
-            self.move_to(tolerance=self.tolerance)
-        else:
-            self._certify(search, replay, plans, aside, self.confidence)
+            return self.move_to(tolerance=self.tolerance)
 
-    def _certify(
-        self, search: Search, replay: Replay, plans: list[Plan], aside: np.ndarray, level: float
-    ) -> None:
-        """Use the cheapest plan that keeps the tolerance on rows that nothing has seen."""
+        # The cheapest plan that keeps the tolerance on rows that nothing has seen.
         certified = self.frontier_.yardstick.to_numpy(copy=True)
         cheaper = plans[: certified.argmax()]  # the others are no saving, and not worth a test
         if cheaper and len(aside):
-            unseen = search.replay_on(aside, list(self.versions_), self.rule)
-            ordering, testing = (
-                guarantee.unit_losses(scores, cheaper, search.sample, rows, self.tolerance)
-                for scores, rows in [(replay, search.held_out), (unseen, aside)]
-            )
-            certified[: len(cheaper)] = guarantee.certify(ordering, testing, self.tolerance, level)
+            X = take(sample.X, aside)
+            unseen = {own: trainer.score(own[0], parts, X) for own, parts in self.versions_.items()}
+            losses = [
+                guarantee.unit_losses(scores, cheaper, trainer, own, self.tolerance)
+                for scores, own in [(replay, rows), (replace(replay, scores=unseen), aside)]
+            ]
+            certified[: len(cheaper)] = guarantee.certify(*losses, self.tolerance, self.confidence)
         self.frontier_["certified"] = certified
-        self.move_to(int(certified.argmax()))
         if cheaper and certified.sum() == 1:
-            reason = f"none passed the test on the {len(aside):,} examples held out"
-            if not len(aside):
-                needed = guarantee.examples_needed(self.tolerance, level)
-                reason = (
-                    f"that takes at least {needed / guarantee.CERTIFYING_SHARE:,.0f} examples, and "
-                    f"there are {search.sample.units.max() + 1:,}, counting a group as one"
-                )
-            warnings.warn(
-                f"Every example goes to the last level. No saving is certified at tolerance "
-                f"{self.tolerance:g} and confidence {level:g}: {reason}.",
-                stacklevel=5,
-            )
+            reason = guarantee.why_not(sample, aside, self.tolerance, self.confidence)
+            warnings.warn(f"Every example goes to the last level. {reason}", stacklevel=4)
+        return self.move_to(int(certified.argmax()))
 
     def move_to(
         self,
@@ -349,14 +330,12 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         if point is None or point not in frontier.index:
             raise ValueError(f"point must be from 0 to {len(frontier) - 1}, got {point!r}")
         self.point_ = point
-        self._use(self.plan_, self.versions_)
+        plan, levels, gate = self.plan_, named_levels(self.levels), Gate(self.gate_)
+        trained = [[Trained() for _ in level.parts(self.classes_, gate)] for level in levels]
+        for level in levels_that_run(plan, levels, gate):
+            trained[level] = self.versions_.get(plan.version(level), trained[level])
+        self._use(plan, trained)
         return self
-
-    def _use(self, plan: Plan, versions: dict[Version, list[Trained]]) -> None:
-        self.margins_, self.trained_ = np.array(plan.margins), self._untrained()
-        for level in plan.used():
-            for chain, trained in zip(self.trained_, versions[plan.version(level)], strict=True):
-                chain[level] = trained
 
     def _is_online(self) -> bool:
         if self.train_on != "online":
@@ -376,7 +355,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         The first call fixes the `classes`, which are those of its labels unless they are given.
         """
         levels = checked_levels(self)
-        margins = checked_margins(self.margins, len(levels))
+        margins = checked_margins(self.margins, len(levels), self.gate)
         X = as_examples(X)
         weights = as_weights(sample_weight, X.shape[0], may_vanish=True)
         sample = Sample(X, as_labels(y, X.shape[0]), weights)
@@ -388,22 +367,27 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
         check_width(self, X, reset=first)
         if first:
             self.classes_, self.gate_, self.seen_ = classes, self.gate, 0
-        chains = self._chains(levels, margins, self._untrained() if first else self.trained_)
+        gate = Gate(self.gate_)
+        parts = [level.parts(classes, gate) for level in levels]
+        if first:
+            self._use(margins, [[part.untrained() for part in own] for own in parts])
+        self.margins_ = np.array(getattr(margins, "margins", margins))
+
+        def learn(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
+            def learn_part(number: int, own: np.ndarray) -> np.ndarray:
+                trained = self.trained_[number][level]
+                return parts[level][number].learn(trained, sample, rows[own], self.seen_)
+
+            return side_by_side(parts[level], asked, learn_part)
+
         with one_call():
-            for chain in chains:
-                chain.learn(sample, np.arange(len(sample.y)), self.seen_)
-        self.margins_, self.trained_ = margins, [chain.trained for chain in chains]
+            route(learn, (len(sample.y), score_columns(classes)), self.margins_, gate)
         self.seen_ += len(sample.y)
         return self
 
     def decision_function(self, X: Examples) -> np.ndarray:
         """A score for each class or, with two classes, one that favours the second."""
-        return decisions(combine(self.visits(X), self.rule))
-
-    def predict(self, X: Examples) -> np.ndarray:
-        """The label of each example."""
-        best = winners(self.decision_function(X))
-        return self.classes_[best]
+        return decisions(combine(self.visits(X), self.rule, Gate(self.gate_)))
 
     def _is_calibrated(self) -> bool:
         if hasattr(self, "trained_"):
@@ -420,7 +404,7 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
 
     def _probabilities(self, visits: list[Visit]) -> np.ndarray:
         temperatures = self.temperatures_[self.point_, answering_level(visits)]
-        return probabilities(combine(visits, self.rule), temperatures)
+        return probabilities(combine(visits, self.rule, Gate(self.gate_)), temperatures)
 
     def trace(self, X: Examples) -> pd.DataFrame:
         """What happened to each example.
@@ -431,43 +415,91 @@ class StratifiedClassifier(ClassifierMixin, BaseEstimator):
             The `prediction`, the `level` that gave it (from 1) and its `level_name`, the
             `kernel_evaluations` and `seconds`, and with "auto" the prediction's `probability`.
             For each level i there follow `decision_i`, its `score_i`, the `confidence_i` that the
-            gate saw, `kernel_evaluations_i` and `seconds_i`. A batch's time is shared out equally.
+            gate saw, `kernel_evaluations_i` and `seconds_i`. A batch's time is shared out by work.
+            Last, `unanswered` marks an example that reached a level which had no answer for it.
         """
         examples = as_examples(X)
         bills = np.zeros((len(self.levels), examples.shape[0], 2))
         visits = self.visits(examples, bills)
-        table = trace_table(visits, bills, self._questions(), self.level_names_, self.rule)
+        names, gate = self.level_names_, Gate(self.gate_)
+        table = trace_table(visits, bills, self.classes_, names, self.rule, gate)
         if self._is_calibrated():
             table.insert(5, "probability", self._probabilities(visits).max(axis=1))
         return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
 
     @one_call()
     def visits(self, X: Examples, bills: np.ndarray | None = None) -> list[Visit]:
-        """The rows that reached each level, and their scores for every class."""
+        """The rows that reached each level, their scores, and which of those were asked for.
+
+        `bills[level, row]`, if given, gains the kernel evaluations and the seconds.
+        """
         check_is_fitted(self)
-        levels, X = named_levels(self.levels), as_examples(X)
+        levels, X, gate = named_levels(self.levels), as_examples(X), Gate(self.gate_)
         check_rule(self.rule, levels)
         check_width(self, X, reset=False)
-        chains = self._chains(levels, self.margins_, self.trained_)
-        return side_by_side([chain.visits(X, bills) for chain in chains])
 
-    def _questions(self) -> list[Question]:
-        return GATES[self.gate_](self.classes_)
+        def score(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
+            parts = levels[level].parts(self.classes_, gate)
 
-    def _untrained(self) -> list[list[Trained]]:
-        return [[Trained() for _ in self.levels] for _ in self._questions()]
+            def score_part(number: int, own: np.ndarray) -> np.ndarray:
+                part, trained, start = parts[number], self.trained_[number][level], perf_counter()
+                reached = X if len(own) == X.shape[0] else take(X, rows[own])
+                wanted = asked[own][:, part.columns]
+                with counting() as costs:
+                    scores = part.score(trained, reached, wanted)
+                if bills is not None and len(own):
+                    spent = costs["kernel_evaluations"], perf_counter() - start
+                    shares = part.work_shares(trained, wanted)
+                    bills[level, rows[own]] += np.outer(shares / (shares.sum() or 1), spent)
+                return scores
 
-    def _chains(
-        self, levels: list[Level], margins: np.ndarray, trained: list[list[Trained]]
-    ) -> list[Chain]:
-        pairs = zip(self._questions(), trained, strict=True)
-        return [Chain(levels, question, margins, own) for question, own in pairs]
+            return side_by_side(parts, asked, score_part)
+
+        return answer(score, (X.shape[0], score_columns(self.classes_)), self.margins_, gate)
 
 
-def _labels_and_classes(last: Any, X: Indexable, y: Labels | None) -> tuple[np.ndarray, np.ndarray]:
-    """Without labels, a pretrained last level supplies them, and any class that it never chose."""
-    if y is None and isinstance(last, Pretrained):
-        answers, known = last.predict(X), last.known_classes()
-        return answers, classes_of(answers if known is None else np.append(answers, known))
-    labels = as_labels(y, X.shape[0])
-    return labels, classes_of(labels)
+def trainer_for(
+    cascade: StratifiedClassifier,
+    X: Examples,
+    y: Labels | None,
+    sample_weight: Labels | None = None,
+    groups: Labels | None = None,
+) -> Trainer:
+    """Check the cascade's parameters and its examples, before anything is trained or paid for."""
+    levels, gate, X = checked_levels(cascade), Gate(cascade.gate), as_examples(X)
+    weights, groups = as_weights(sample_weight, X.shape[0]), _as_groups(groups, X.shape[0])
+    usable, last = (
+        np.ones(X.shape[0], bool) if weights is None else weights > 0,
+        levels[-1].estimator,
+    )
+    if y is None and isinstance(last, Pretrained):  # its answers serve as labels
+        answers, known = last.answers(X), last.known_classes()
+        given = np.array(answers[~pd.isna(answers)].tolist())
+        classes = classes_of(given if known is None else np.append(given, known))
+        labels = np.array([classes[0] if own is None else own for own in answers], classes.dtype)
+        usable &= ~pd.isna(answers)
+    else:
+        labels = as_labels(y, X.shape[0])
+        classes = classes_of(labels)
+    for level in levels:
+        if level.frozen:
+            is_wrapped = isinstance(level.estimator, Pretrained)
+            own = level.estimator.known_classes() if is_wrapped else level.estimator.classes_
+            columns_of(classes if own is None else own, classes, level.name)
+    sample = Sample(X, labels, weights, groups, [level.estimator for level in levels])
+    *seeds, seed = check_random_state(cascade.random_state).randint(2**31 - 1, size=len(levels) + 1)
+    parts = [own.seeded(int(s)).parts(classes, gate) for own, s in zip(levels, seeds, strict=True)]
+    return Trainer(
+        parts, gate, sample, np.flatnonzero(usable), cascade.train_on, cascade.cv, int(seed)
+    )
+
+
+def _as_groups(groups: Labels | None, count: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    numbers = group_numbers(as_objects(groups, "groups"))
+    if len(numbers) != count:
+        raise ValueError(f"there are {len(numbers)} groups for {count} examples: give one for each")
+    if not numbers.any():
+        raise ValueError("all the examples are in one group, so none can be held out")
+    return numbers

@@ -10,8 +10,10 @@ reaches 1 / (1 - confidence) with probability at most 1 - confidence.
 import numpy as np
 import pandas as pd
 
-from stratlib.cascade.folds import Sample
+from stratlib._support.score_matrix import winners
 from stratlib.cascade.plan import Plan, Replay
+from stratlib.cascade.sample import Sample
+from stratlib.cascade.training import Trainer
 
 CERTIFYING_SHARE = 0.3
 _STAKES = np.linspace(0.02, 0.98, 49)  # below 1, so that no example takes all the wealth
@@ -62,12 +64,25 @@ def set_aside(sample: Sample, rows: np.ndarray, needed: float) -> np.ndarray:
     return rows[aside & ~np.isin(sample.units[rows], sample.units[rows[unlearnt]])]
 
 
+def why_not(sample: Sample, aside: np.ndarray, tolerance: float, confidence: float) -> str:
+    """Why no plan was certified."""
+    reason = f"none passed on the {len(aside):,} examples that were set aside"
+    if not len(aside):
+        reason = (
+            f"that takes at least {examples_needed(tolerance, confidence) / CERTIFYING_SHARE:,.0f} "
+            f"examples, and there are {sample.units.max() + 1:,}, counting a group as one"
+        )
+    return f"No saving is certified at tolerance {tolerance:g} and confidence {confidence:g}: {reason}."
+
+
 def unit_losses(
-    replay: Replay, plans: list[Plan], sample: Sample, rows: np.ndarray, tolerance: float
+    replay: Replay, plans: list[Plan], trainer: Trainer, rows: np.ndarray, tolerance: float
 ) -> np.ndarray:
     """Each plan's mean loss on each unit of `rows`, since only units are independent."""
-    yardstick = Plan.yardstick(len(plans[0].margins) + 1)
-    losses = replay.correct(yardstick) - np.array([replay.correct(plan) for plan in plans])
+    sample, yardstick = trainer.sample, Plan.yardstick(len(trainer.levels))
+    answers = [winners(replay.run(plan)[0]) for plan in [yardstick, *plans]]
+    right = 1.0 * (trainer.classes[np.array(answers)] == sample.y[rows])
+    losses = right[0] - right[1:]
     if sample.weights is not None:
         # A light example moves the wealth less, either way.
         losses = tolerance + (losses - tolerance) * sample.weights[rows] / sample.weights.max()

@@ -1,21 +1,21 @@
-"""What a level is: the one place that fits, scores and prices a classifier of any kind."""
+"""What a level is: the one place that fits and scores a classifier of any kind."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from stratlib._support.costs import counting, spend
 from stratlib._support.inputs import take
-from stratlib._support.score_matrix import columns_of, scores_by_label
+from stratlib._support.score_matrix import columns_of, score_columns, scores_by_label
 from stratlib._support.types import Classifier, Indexable
-from stratlib.cascade.folds import Folds, Sample
-from stratlib.cascade.gates import Question
+from stratlib.cascade.gates import Gate
 from stratlib.cascade.pretrained import Pretrained
-from stratlib.cascade.wrappers import final_step, fit_model, raw_scores, vectorising_work
+from stratlib.cascade.sample import Sample
+from stratlib.cascade.wrappers import final_step, fit_model, last_step_of, raw_scores
 
 
 @dataclass
@@ -31,11 +31,31 @@ class Trained:
 
 @dataclass(frozen=True)
 class Level:
-    """A classifier as the user gave it, with its name and its place."""
+    """A classifier as the user gave it, with its name, its place and the cascade's `classes`.
+
+    With a `target`, it decides only whether an example is of the class with that number.
+    """
 
     name: str
     estimator: Any
     is_last: bool
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    target: int | None = None
+
+    def parts(self, classes: np.ndarray, gate: Gate) -> list["Level"]:
+        """The level itself or, under the paper's gate, a binary one for each class."""
+        per_class = gate.kind == "per_class" and len(classes) > 2
+        targets = range(len(classes)) if per_class else [None]
+        return [replace(self, classes=classes, target=target) for target in targets]
+
+    @property
+    def answers(self) -> np.ndarray:
+        return self.classes if self.target is None else np.array([False, True])
+
+    @property
+    def columns(self) -> slice:
+        """Where its scores stand among the whole cascade's."""
+        return slice(None) if self.target is None else slice(self.target, self.target + 1)
 
     @property
     def frozen(self) -> bool:
@@ -61,120 +81,131 @@ class Level:
         for name, value in estimator.get_params().items():
             if value is None and name.split("__")[-1] == "random_state":
                 estimator.set_params(**{name: seed})
-        return Level(self.name, estimator, self.is_last)
-
-    def check_classes(self, classes: np.ndarray) -> None:
-        """Refuse a frozen level with other labels, before anything is trained or paid for."""
-        if self.frozen:
-            is_wrapped = isinstance(self.estimator, Pretrained)
-            own = self.estimator.known_classes() if is_wrapped else self.estimator.classes_
-            columns_of(classes if own is None else own, classes, self.name)
-
-    def fit(self, sample: Sample, rows: np.ndarray, question: Question) -> Trained:
-        if self.frozen:
-            return Trained(self.estimator)
-        y = question.labels(sample.y[rows])
-        seen = np.unique(y)
-        if len(seen) < 2:
-            return Trained()
-        weights = None if sample.weights is None else sample.weights[rows]
-        groups = None if sample.groups is None else sample.groups[rows]
-        model = fit_model(self._copy(seen, question), take(sample.X, rows), y, weights, groups)
-        return Trained(model, rows.tolist() if hasattr(final_step(model), "support_") else None)
-
-    def _copy(self, seen: np.ndarray, question: Question) -> Classifier:
-        """A clone whose `class_weight` names only the classes that it will see."""
-        model = clone(self.estimator)
-        weights = getattr(final_step(model), "class_weight", None)
-        if isinstance(weights, dict) and set(weights) <= set(question.classes.tolist()):
-            if question.target is None:
-                own = {label: weights[label] for label in seen.tolist() if label in weights}
-            else:
-                own = {True: weights.get(question.classes[question.target], 1), False: 1}
-            final_step(model).set_params(class_weight=own)
-        return model
-
-    def score(self, trained: Trained, X: Indexable, question: Question) -> np.ndarray:
-        """A column for each of the question's scores, matched by label; NaN where it has none."""
-        if trained.model is None or not X.shape[0]:
-            return np.full((X.shape[0], question.width), np.nan)
-        if isinstance(trained.model, Pretrained):
-            raw, labels = trained.model.scores(X, question.classes, self.is_last)
-        else:
-            raw, labels = raw_scores(trained.model, X), trained.model.classes_
-        if np.isnan(raw).any():
-            raise ValueError(f"the level {self.name!r} gave a score that is NaN")
-        if self.frozen:  # it knows the cascade's classes, not one chain's yes and no
-            return scores_by_label(raw, labels, question.classes, self.name)[:, question.columns]
-        return scores_by_label(raw, labels, question.answers, self.name)
-
-    def cross_validate(
-        self, sample: Sample, rows: np.ndarray, folds: Folds, question: Question
-    ) -> tuple[np.ndarray, Counter]:
-        """Scores for each fold's test rows after learning from its share of `rows`, and their cost.
-
-        The scores have a row for every example of the sample.
-        """
-        scores, total = np.full((len(sample.y), question.width), np.nan), Counter[str]()
-        for train, test in folds:
-            trained = self.fit(sample, rows[np.isin(rows, train)], question)
-            X = take(sample.X, test)
-            with counting() as costs:
-                scores[test] = self.score(trained, X, question)
-                spend(work=vectorising_work(self.estimator, X))
-            total.update(costs)
-        return scores, total
-
-    def cost(self, counted: Counter, examples: int, before: float) -> float:
-        """The nominal microseconds of one example, given those of the level `before`."""
-        cost = 0.1 + counted["work"] / examples
-        # By key, not by amount: a text already parsed or encoded in this call counts as 0.
-        if {"kernel_values", "texts_parsed", "texts_encoded"} & counted.keys():
-            return cost
-        is_linear = type(final_step(self.estimator)).__name__.startswith(_LINEAR)
-        if counted["work"] and (is_linear or isinstance(self.estimator, Pretrained)):
-            return cost
-        # All that we know of the rest of its work is that the user put it later.
-        return max(cost, before * (1000 if isinstance(self.estimator, Pretrained) else 10))
-
-    def check_stream(self) -> None:
-        """Refuse a level that cannot learn a little at a time."""
-        if not self.frozen and not hasattr(self.estimator, "partial_fit"):
-            raise TypeError(f"train_on='online' needs partial_fit, which {self.name} lacks")
+        return replace(self, estimator=estimator)
 
     def for_stream(self) -> "Level":
         """With its fitted transformers kept through cloning."""
         if not hasattr(self.estimator, "for_stream") or self.frozen:
             return self
-        return Level(self.name, self.estimator.for_stream(), self.is_last)
+        return replace(self, estimator=self.estimator.for_stream())
+
+    def reusing(self, for_new_examples: bool = False) -> AbstractContextManager:
+        """Within this block a kernel machine computes no value twice, however often it is fitted."""
+        machine = final_step(self.estimator)
+        if self.frozen or not hasattr(machine, "reusing_values"):
+            return nullcontext()
+        return machine.reusing_values(for_new_examples)
+
+    def untrained(self) -> Trained:
+        return Trained(self.estimator if self.frozen else None)
+
+    def fit(
+        self, sample: Sample, rows: np.ndarray, learns_from: np.ndarray | None = None
+    ) -> Trained:
+        """Learn from `rows`. `learns_from[row, class]` may narrow them further for each class."""
+        y = self._labels(sample.y[rows])
+        seen = np.unique(y)
+        if self.frozen or len(seen) < 2:
+            return self.untrained()
+        weights = None if sample.weights is None else sample.weights[rows]
+        groups = None if sample.groups is None else sample.groups[rows]
+        settings = {}
+        if learns_from is not None and len(seen) > 2:
+            settings["learns_from"] = learns_from[rows][:, np.searchsorted(self.classes, seen)]
+        model = fit_model(self._copy(seen), take(sample.X, rows), y, weights, groups, **settings)
+        return Trained(model, rows.tolist() if hasattr(final_step(model), "support_") else None)
 
     def learn(
-        self, trained: Trained, sample: Sample, rows: np.ndarray, question: Question
+        self, trained: Trained, sample: Sample, rows: np.ndarray, seen: int = 0
     ) -> np.ndarray:
-        """Update an online model in place. Each score is from before its example's update."""
-        X, y = take(sample.X, rows), question.labels(sample.y[rows])
-        if self.frozen:
-            trained.model = self.estimator
-            return self.score(trained, X, question)
+        """Update an online model in place. Each score is from before its example's update.
+
+        The sample follows `seen` earlier examples of the stream.
+        """
+        X, y = take(sample.X, rows), self._labels(sample.y[rows])
+        if self.frozen or not len(y):
+            return self.score(trained, X)
         model: Any = trained.model
-        model = self._copy(question.answers, question) if model is None else model
+        if model is None:
+            model, trained.rows = self._copy(self.answers), []
         weights = {} if sample.weights is None else {"sample_weight": sample.weights[rows]}
+        scores = np.zeros((len(y), score_columns(self.answers)))
         if hasattr(model, "score_then_learn"):
-            scores = model.score_then_learn(X, y, question.answers, complete=True, **weights)
-            trained.model = model
-            return scores.reshape(len(y), question.width)
-        scores = np.zeros((len(y), question.width))
-        for step in range(len(y)):
-            one = slice(step, step + 1)
-            if trained.model is not None:
-                scores[one] = self.score(trained, take(X, one), question)
-            own_weight = {name: values[one] for name, values in weights.items()}
-            model.partial_fit(take(X, one), y[one], classes=question.answers, **own_weight)
-            trained.model = model
+            scores.flat = model.score_then_learn(X, y, self.answers, complete=True, **weights)
+        else:
+            for step in range(len(y)):
+                one = slice(step, step + 1)
+                if trained.model is not None:
+                    scores[one] = self.score(trained, take(X, one))
+                own_weight = {name: values[one] for name, values in weights.items()}
+                model.partial_fit(take(X, one), y[one], classes=self.answers, **own_weight)
+                trained.model = model
+        trained.model = model
+        if trained.rows is not None and hasattr(model, "support_"):
+            trained.rows += (seen + rows).tolist()
         return scores
 
+    def score(self, trained: Trained, X: Indexable, asked: np.ndarray | None = None) -> np.ndarray:
+        """A column for each of its scores, matched by label; NaN where it has none.
 
-_LINEAR = ("Linear", "Logistic", "Ridge", "SGD", "Perceptron", "MultinomialNB", "ComplementNB")
+        A kernel machine works only for the classes that it is `asked` about.
+        """
+        model = trained.model
+        if model is None or not X.shape[0]:
+            return np.full((X.shape[0], score_columns(self.answers)), np.nan)
+        if isinstance(model, Pretrained):
+            raw, labels = model.scores(X, self.classes, self.is_last)
+        else:
+            if (own := self._asked_of(model, asked)) is None:
+                raw, labels = raw_scores(model, X), model.classes_
+            else:
+                machine, X = last_step_of(model, X)
+                raw, labels = machine.score_classes(X, own), model.classes_
+            if np.isnan(raw).any():
+                raise ValueError(f"the level {self.name!r} gave a score that is NaN")
+        if self.frozen:  # it knows the cascade's classes, not one class's yes and no
+            return scores_by_label(raw, labels, self.classes, self.name)[:, self.columns]
+        return scores_by_label(raw, labels, self.answers, self.name)
+
+    def work_shares(self, trained: Trained, asked: np.ndarray) -> np.ndarray:
+        """For each example, the share of its full work that `score` does."""
+        if (own := self._asked_of(trained.model, asked)) is None:
+            return np.ones(len(asked))
+        machine = final_step(trained.model)
+        return machine.evaluations(own) / max(len(machine.support_), 1)
+
+    def _asked_of(self, model: Any, asked: np.ndarray | None) -> np.ndarray | None:
+        """`asked` in the order of the model's classes, if that lets it do less."""
+        if asked is None or asked.all() or not hasattr(final_step(model), "score_classes"):
+            return None
+        own = columns_of(model.classes_, self.classes, self.name)
+        return asked[:, own] if len(own) > 2 else None
+
+    def _labels(self, y: np.ndarray) -> np.ndarray:
+        return y if self.target is None else y == self.classes[self.target]
+
+    def _copy(self, seen: np.ndarray) -> Classifier:
+        """A clone whose `class_weight` names only the classes that it will see."""
+        model = clone(self.estimator)
+        weights = getattr(final_step(model), "class_weight", None)
+        if isinstance(weights, dict) and set(weights) <= set(self.classes.tolist()):
+            if self.target is None:
+                own = {label: weights[label] for label in seen.tolist() if label in weights}
+            else:
+                own = {True: weights.get(self.classes[self.target], 1), False: 1}
+            final_step(model).set_params(class_weight=own)
+        return model
+
+
+def side_by_side(
+    parts: list[Level], asked: np.ndarray, score: Callable[[int, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """A level's scores, from `score(part's number, places)` for the places that ask each part."""
+    scores = np.full(asked.shape, np.nan)
+    for number, part in enumerate(parts):
+        places = np.flatnonzero(asked[:, part.columns].any(axis=1))
+        scores[places, part.columns] = score(number, places)
+    return scores
 
 
 def named_levels(levels: object) -> list[Level]:

@@ -1,20 +1,18 @@
 """Refusing a cascade's bad parameters by name, before any work is done."""
 
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from stratlib._support.inputs import check_choice, check_number
-from stratlib.cascade.gates import GATES
+from stratlib.cascade.gates import GATES, Gate, GateKind
 from stratlib.cascade.level import Level, named_levels
 from stratlib.cascade.plan import Plan
 from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.routing import RULES
-from stratlib.cascade.search import MAX_LEVELS
 
-if TYPE_CHECKING:
-    from stratlib.cascade.classifier import StratifiedClassifier
+MAX_LEVELS = 8  # the plans to search triple with each level
 
 
 def check_rule(rule: str, levels: list[Level]) -> None:
@@ -33,10 +31,11 @@ def check_tolerance(tolerance: Any) -> None:
         )
 
 
-def checked_levels(cascade: "StratifiedClassifier") -> list[Level]:
+def checked_levels(cascade: Any) -> list[Level]:
     """Check every parameter but the margins' values, and give the levels."""
     levels = named_levels(cascade.levels)
-    check_choice("gate", cascade.gate, tuple(GATES))
+    if not callable(cascade.gate):
+        check_choice("gate, if not a function,", cascade.gate, GATES)
     check_choice("train_on", cascade.train_on, ("cross_validated", "in_sample", "all", "online"))
     check_rule(cascade.rule, levels)
     if isinstance(cascade.cv, Integral):
@@ -55,12 +54,18 @@ def checked_levels(cascade: "StratifiedClassifier") -> list[Level]:
                 f"{level.name} has no decision_function or predict_proba. "
                 "Wrap a function, or a model that gives only labels, in Pretrained"
             )
-        if cascade.train_on == "online":
-            level.check_stream()
+        if (
+            not level.frozen
+            and cascade.train_on == "online"
+            and not hasattr(level.estimator, "partial_fit")
+        ):
+            raise TypeError(f"train_on='online' needs partial_fit, which {level.name} lacks")
     if is_automatic(cascade.margins):
         _check_automatic(cascade)
     elif cascade.confidence is not None:
         raise ValueError("confidence needs margins='auto'")
+    else:
+        checked_margins(cascade.margins, len(levels), cascade.gate)
     return levels
 
 
@@ -68,11 +73,11 @@ def is_automatic(margins: object) -> bool:
     return isinstance(margins, str) and margins == "auto"
 
 
-def checked_margins(given: Any, levels: int) -> np.ndarray:
-    """One margin for each gate."""
+def checked_margins(given: Any, levels: int, gate: GateKind) -> np.ndarray | Plan:
+    """One margin for each gate, or a plan that has as many."""
     margins = given.margins if isinstance(given, Plan) else given
     margins = list(margins) if np.ndim(margins) else [margins] * (levels - 1)
-    valid = all(isinstance(margin, Real) and float(margin) >= 0 for margin in margins)
+    valid = all(isinstance(margin, Real) and float(margin) >= Gate(gate).end for margin in margins)
     if len(margins) != levels - 1 or not valid:
         raise ValueError(
             f"margins must be 'auto', a plan, a number of at least 0, or one for each of the "
@@ -80,10 +85,11 @@ def checked_margins(given: Any, levels: int) -> np.ndarray:
         )
     if isinstance(given, Plan):
         check_number("train_share", given.train_share, at_most=1)
+        return Plan(given.train_share, tuple(map(float, margins)))
     return np.array(margins, float)
 
 
-def _check_automatic(cascade: "StratifiedClassifier") -> None:
+def _check_automatic(cascade: Any) -> None:
     if cascade.train_on == "online":
         raise ValueError("train_on='online' needs numeric margins, such as margins=1")
     if len(cascade.levels) > MAX_LEVELS:

@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from stratlib._support.score_matrix import winners
-from stratlib.cascade.gates import Question
-from stratlib.cascade.routing import Visit, combine, confidence, route, side_by_side
+from stratlib.cascade.gates import Gate
+from stratlib.cascade.routing import Visit, answer, combine
 
 # A level's number, and the share of the examples that it learnt from.
 type Version = tuple[int, float]
@@ -24,7 +23,8 @@ class Plan:
     ----------
     train_share : float
         The share of the examples, those that the first level is least sure of, that the later
-        levels learn from.
+        levels learn from. Under the contenders, a `KernelSVC` learns each class from its own
+        examples and from the `train_share / 2` in which it came nearest to the lead.
     margins : tuple of float
         One for each gate. Infinity skips its level, and 0 makes its level the last.
 
@@ -48,10 +48,10 @@ class Plan:
         """The last level alone, trained on everything."""
         return cls(1.0, (np.inf,) * (levels - 1))
 
-    def used(self) -> list[int]:
-        """The numbers of the levels that run, from 0."""
-        margins = [*self.margins, 0]
-        return [level for level in range(margins.index(0) + 1) if margins[level] < np.inf]
+    def used(self, end: float = 0) -> list[int]:
+        """The numbers of the levels that run, from 0. With a function as gate, `end` is −inf."""
+        margins = [*self.margins, end]
+        return [level for level in range(margins.index(end) + 1) if margins[level] < np.inf]
 
     def version(self, level: int) -> Version:
         """The level, with the share of the examples that it learns from."""
@@ -60,46 +60,36 @@ class Plan:
 
 @dataclass
 class Replay:
-    """Every version of every level, scored once on the same labelled examples."""
+    """Versions of the levels, each scored once on the same examples."""
 
     scores: dict[Version, np.ndarray]
-    y: np.ndarray
-    questions: list[Question]
+    gate: Gate
     rule: str
 
     def run(self, plan: Plan) -> tuple[np.ndarray, list[Visit]]:
         """The plan's final scores, and what each level saw."""
-        visits = side_by_side([self._route(plan, question) for question in self.questions])
-        return combine(visits, self.rule), visits
 
-    def _route(self, plan: Plan, question: Question) -> list[Visit]:
-        def score(level: int, rows: np.ndarray) -> np.ndarray:
-            return self.scores[plan.version(level)][rows, question.columns]
+        def score(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
+            return self.scores[plan.version(level)][rows]
 
-        return route(score, (len(self.y), question.width), plan.margins)
-
-    def correct(self, plan: Plan) -> np.ndarray:
-        predicted = self.questions[0].classes[winners(self.run(plan)[0])]
-        return (predicted == self.y).astype(float)
+        visits = answer(score, self.scores[0, 1.0].shape, plan.margins, self.gate)
+        return combine(visits, self.rule, self.gate), visits
 
     def plans(self) -> Iterator[Plan]:
         """Each choice of levels and training share, on a grid of margins."""
         levels = 1 + max(level for level, _ in self.scores)
-        shares = sorted({share for _, share in self.scores})
         for size in range(1, levels + 1):
             # More gates get fewer margins each, so that the search stays near 3,000 plans.
             steps = int(np.clip((3200 / 2**levels) ** (1 / max(size - 1, 1)), 2, 50))
             for *gated, last in combinations(range(levels), size):
-                for share in shares if last else [1.0]:
-                    grids = [[np.inf] if level < last else [0.0] for level in range(levels - 1)]
+                for share in sorted(share for level, share in self.scores if level == last):
+                    grids = [[np.inf]] * last + [[self.gate.end]] * (levels - 1 - last)
                     for level in gated:
                         grids[level] = self._margins(Plan(share, ()).version(level), steps)
                     yield from (Plan(share, margins) for margins in product(*grids))
 
     def _margins(self, version: Version, steps: int) -> list[float]:
         """Margins that pass on a growing share of the examples, closest together at the start."""
-        scores = self.scores[version]
-        least = np.min([confidence(scores[:, each.columns]) for each in self.questions], axis=0)
         passed_on = np.linspace(0, 1, steps + 2)[1:-1] ** 1.5
-        grid = np.quantile(least, passed_on, method="lower")
-        return np.unique(np.nextafter(grid, np.inf)).tolist()
+        grid = np.quantile(self.gate.confidence(self.scores[version]), passed_on, method="lower")
+        return np.unique(np.nextafter(grid[grid < np.inf], np.inf)).tolist()

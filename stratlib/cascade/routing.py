@@ -1,4 +1,4 @@
-"""Which examples go on along a chain, and how their scores become an answer.
+"""Which examples go on, and how their scores become an answer.
 
 Training, prediction and the search for margins all go through `route`. They differ only in what
 a level does with the examples that reach it.
@@ -9,86 +9,80 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stratlib.cascade.gates import Gate
+
 RULES = ("last", "confident", "average")
 
-# (level, rows) -> the scores of those rows, NaN where there is none.
-type Scorer = Callable[[int, np.ndarray], np.ndarray]
+# (level, rows, the scores asked for) -> the scores of those rows, NaN where there is none.
+type Scorer = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Visit(NamedTuple):
-    """The rows that reached a level, and its scores for them: NaN where it gave none."""
+    """The rows that reached a level, its scores (NaN for none), and which it was asked for."""
 
     rows: np.ndarray
     scores: np.ndarray
+    asked: np.ndarray
 
 
-def confidence(scores: np.ndarray) -> np.ndarray:
-    """What is compared with a margin: the size of a lone score, or the best score's lead."""
-    if scores.shape[1] == 1:
-        return np.fmax(np.abs(scores[:, 0]), 0)
-    ranked = np.sort(np.fmax(scores, np.finfo(float).min / 2), axis=1)
-    return ranked[:, -1] - ranked[:, -2]
-
-
-def route(score: Scorer, shape: tuple[int, int], margins: Iterable[float]) -> list[Visit]:
+def route(
+    score: Scorer, shape: tuple[int, int], margins: Iterable[float], gate: Gate
+) -> list[Visit]:
     """Take examples through the levels until each is past a margin, or at the last level.
 
     A level whose margin is infinite could answer nothing, and is skipped.
     """
-    rows, latest = np.arange(shape[0]), np.full(shape, np.nan)
+    rows, latest, asked = np.arange(shape[0]), np.full(shape, np.nan), np.ones(shape, bool)
     visits = []
-    for level, margin in enumerate([*margins, 0]):
+    for level, margin in enumerate([*margins, gate.end]):
         if margin == np.inf:
-            visits.append(Visit(rows, np.full_like(latest, np.nan)))
+            visits.append(Visit(rows, np.full_like(latest, np.nan), np.zeros_like(asked)))
             continue
-        scores = score(level, rows)
-        visits.append(Visit(rows, scores))
-        if margin == 0:
+        scores = np.where(asked, score(level, rows, asked), np.nan)
+        visits.append(Visit(rows, scores, asked))
+        if margin == gate.end:
             break
-        latest = np.where(np.isnan(scores), latest, scores)
-        unsure = confidence(latest) < margin
-        rows, latest = rows[unsure], latest[unsure]
+        latest = gate.updated(latest, scores, asked)
+        asked = asked & gate.unsure(latest, margin)
+        goes_on = asked.any(axis=1)
+        rows, latest, asked = rows[goes_on], latest[goes_on], asked[goes_on]
         if not len(rows):
             break
     return visits
 
 
-def side_by_side(chains: list[list[Visit]]) -> list[Visit]:
-    """The visits of a cascade, from those of its chains, which have one score each if several."""
-    if len(chains) == 1:
-        return chains[0]
-    visits = []
-    for level in range(max(map(len, chains))):
-        arrived = {column: own[level] for column, own in enumerate(chains) if level < len(own)}
-        rows = np.unique(np.concatenate([visit.rows for visit in arrived.values()]))
-        scores = np.full((len(rows), len(chains)), np.nan)
-        for column, visit in arrived.items():
-            scores[np.searchsorted(rows, visit.rows), column] = visit.scores[:, 0]
-        visits.append(Visit(rows, scores))
+def answer(
+    score: Scorer, shape: tuple[int, int], margins: Iterable[float], gate: Gate
+) -> list[Visit]:
+    """`route`, after which a skipped first level takes the examples that no other would answer."""
+    visits = route(score, shape, margins, gate)
+    first = visits[0]
+    if not first.asked.any() and len(lost := np.flatnonzero(answering_level(visits) == 0)):
+        first.scores[lost] = score(0, lost, ~first.asked[lost])
     return visits
 
 
-def combine(visits: list[Visit], rule: str) -> np.ndarray:
-    """The answer: the last score, the one of largest magnitude, or the mean."""
-    answer = visits[0].scores.copy()
-    counts = (~np.isnan(answer)).astype(float)
-    for rows, scores in visits[1:]:
-        earlier = answer[rows]
+def combine(visits: list[Visit], rule: str, gate: Gate) -> np.ndarray:
+    """The final scores: the last ones, those of largest magnitude, or the means."""
+    final = visits[0].scores.copy()
+    counts = (~np.isnan(final)).astype(float)
+    for rows, scores, asked in visits[1:]:
+        if not asked.any():
+            continue
+        earlier = final[rows]
         if rule == "average":
             counts[rows] += ~np.isnan(scores)
-            new = earlier + (scores - earlier) / np.maximum(counts[rows], 1)
+            mean = earlier + (scores - earlier) / np.maximum(counts[rows], 1)
+            scores = np.where(np.isnan(earlier), scores, mean)
         elif rule == "confident":
-            new = np.where(np.abs(scores) >= np.abs(earlier), scores, earlier)
-        else:
-            new = scores
-        new = np.where(np.isnan(earlier), scores, new)
-        answer[rows] = np.where(np.isnan(scores), earlier, new)
-    return answer
+            scores = np.where(np.abs(scores) < np.abs(earlier), earlier, scores)
+        final[rows] = gate.updated(earlier, scores, asked)
+    return final
 
 
 def answering_level(visits: list[Visit]) -> np.ndarray:
     """For each example, the last level that scored it, counting from 0."""
     last = np.zeros(len(visits[0].rows), int)
-    for level, (rows, scores) in enumerate(visits):
+    for level, (rows, scores, _) in enumerate(visits):
         last[rows[~np.isnan(scores).all(axis=1)]] = level
     return last

@@ -7,8 +7,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
 from stratlib._support.score_matrix import decisions, true_signs, winners
-from stratlib.cascade.folds import Sample
-from stratlib.scores.metrics import RANKINGS, RelationF1, ranking_score, right_label
+from stratlib.cascade.sample import Sample
+from stratlib.scores.intervals import MeanF1
+from stratlib.scores.metrics import (
+    RANKINGS,
+    RelationF1,
+    class_f1,
+    numbered,
+    ranking_score,
+    right_label,
+)
 
 type Scoring = str | Callable | None
 # (the scores of every example, the examples that count) -> a score, higher for better
@@ -52,13 +60,24 @@ def independent_count(sample: Sample, rows: np.ndarray, scoring: Scoring) -> flo
 
 
 def _metric(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scoring) -> Metric:
-    truth = np.searchsorted(classes, sample.y[rows])
+    labels, (_, truth) = numbered(classes, sample.y[rows])  # a test set may have more labels
+    labels = np.array(labels.tolist())  # scorers sort labels, which is slow on Python's strings
     weights = None if sample.weights is None else sample.weights[rows]
     if scoring in (None, "accuracy"):
         each = np.ones(len(rows)) if weights is None else weights
         return lambda scores, kept: np.average((winners(scores) == truth)[kept], weights=each[kept])
+    if isinstance(scoring, MeanF1) or (scoring == "f1_macro" and weights is None):
+        chosen = getattr(scoring, "classes", None)
+        counted = None if chosen is None else [labels.tolist().index(label) for label in chosen]
+
+        def mean_f1(scores: np.ndarray, kept: np.ndarray) -> float:
+            drawn = None if weights is None else weights[kept]
+            f1 = class_f1(truth[kept], winners(scores)[kept], len(labels), drawn)
+            return np.nanmean(f1) if counted is None else np.nan_to_num(f1[counted]).mean()
+
+        return mean_f1
     if scoring == "relation_f1":
-        f1 = RelationF1(classes)
+        f1 = RelationF1(labels)
         return lambda scores, kept: f1(truth[kept], winners(scores)[kept])
     if isinstance(scoring, str) and scoring in RANKINGS:
         if sample.groups is None or len(classes) != 2:
@@ -69,10 +88,11 @@ def _metric(sample: Sample, rows: np.ndarray, classes: np.ndarray, scoring: Scor
             scoring, right[kept], decisions(scores)[kept], groups[kept]
         )
     scorer = get_scorer(scoring)
-    classes = np.array(classes.tolist())  # scorers sort labels, which is slow on Python's strings
 
     def score(scores: np.ndarray, kept: np.ndarray) -> float:
         settings = {} if weights is None else {"sample_weight": weights[kept]}
-        return scorer(_Answers(scores, classes), kept, classes[truth[kept]], **settings)
+        return scorer(
+            _Answers(scores, labels[: len(classes)]), kept, labels[truth[kept]], **settings
+        )
 
     return score

@@ -1,139 +1,136 @@
-"""Choosing levels, training sets and margins: the search that gives a frontier of plans."""
+"""The search for margins: the trade of score against cost, on stored out-of-fold scores."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from stratlib._support.inputs import take
-from stratlib._support.memory import repeated_fits
 from stratlib._support.parallel import progress
-from stratlib.cascade.folds import Folds, Sample
-from stratlib.cascade.gates import Question
-from stratlib.cascade.level import Level, Trained
+from stratlib._support.score_matrix import winners
 from stratlib.cascade.plan import Plan, Replay, Version
-from stratlib.cascade.routing import confidence
+from stratlib.cascade.pretrained import Pretrained
+from stratlib.cascade.scoring import Metric
+from stratlib.cascade.training import Trainer
+from stratlib.cascade.wrappers import is_linear
+from stratlib.scores.intervals import Jackknife
 
 TRAIN_SHARES = (1.0, 0.5, 0.25)  # the largest first: the others reuse its work
 ENOUGH_TO_VALIDATE = 6000  # costly levels are scored on no more held-out examples than this
-MAX_LEVELS = 8  # the plans to search triple with each level
 
 type Costs = Sequence[float] | str | None
+# (a version, the scores that it is asked for) -> their cost
+type Bill = Callable[[Version, np.ndarray], float]
 
 
-@dataclass
-class Search:
-    """Trains versions of the levels on `rows` of the sample, which are in random order."""
-
-    levels: list[Level]
-    questions: list[Question]
-    sample: Sample
-    rows: np.ndarray
-    folds: Folds
-    train_on: str
-    trained: dict[Version, list[Trained]] = field(default_factory=dict)
-    _scores: dict[Version, np.ndarray] = field(default_factory=dict)
-    _counted: dict[Version, tuple[Counter, int]] = field(default_factory=dict)
-    _in_sample: np.ndarray | None = None
-
-    @property
-    def held_out(self) -> np.ndarray:
-        """The rows on which plans are compared: all, or whole folds until there are enough."""
-        tests = [self.rows[np.isin(self.rows, test)] for _, test in self.folds]
+def compared_rows(trainer: Trainer) -> np.ndarray:
+    """The rows on which plans are compared: all of them, or enough."""
+    rows = trainer.shuffled
+    tests = [rows[np.isin(rows, test)] for _, test in trainer.folds]
+    if isinstance(trainer.cv, Integral):  # each fold is a random draw, so the first few will do
         return np.concatenate(tests)[:ENOUGH_TO_VALIDATE]
-
-    def fit(self, version: Version) -> list[Trained]:
-        """The version, trained for use: a model for each chain."""
-        if version not in self.trained:
-            level = self.levels[version[0]]
-            self.trained[version] = [
-                level.fit(self.sample, self._training_rows(version, question), question)
-                for question in self.questions
-            ]
-        return self.trained[version]
-
-    def replay(self, rule: str) -> Replay:
-        """Cross-validate every version of every level."""
-        learns_later = not all(level.frozen for level in self.levels[1:])
-        shares = TRAIN_SHARES if learns_later and self.train_on != "all" else (1.0,)
-        held_out, scores = self.held_out, {}
-        for level in progress(range(len(self.levels)), "levels"):
-            with repeated_fits():
-                for version in [(level, share) for share in (shares if level else [1.0])]:
-                    self.fit(version)  # before its folds, which then find its kernel values
-                    scores[version] = self._cross_validated(version)[held_out]
-        return Replay(scores, self.sample.y[held_out], self.questions, rule)
-
-    def replay_on(self, rows: np.ndarray, versions: list[Version], rule: str) -> Replay:
-        """Score trained versions on rows that none has seen."""
-        scores = {version: self._score(version, rows) for version in versions}
-        return Replay(scores, self.sample.y[rows], self.questions, rule)
-
-    def costs(self, given: Costs) -> dict[Version, float]:
-        """The cost of an example at each version, from the work counted on the folds."""
-        costs: dict[Version, float] = {}
-        for (level, share), (counted, examples) in self._counted.items():
-            if isinstance(given, str):
-                # The trifle makes a level that evaluates no kernel still worth skipping.
-                costs[level, share] = 1e-3 + counted["kernel_values"] / examples
-            else:
-                before = costs.get((level - 1, 1.0), 0)
-                costs[level, share] = self.levels[level].cost(counted, examples, before)
-        if given is None or isinstance(given, str):
-            return costs
-        return {
-            (level, share): given[level] * cost / costs[level, 1.0]
-            for (level, share), cost in costs.items()
-        }
-
-    def _score(self, version: Version, rows: np.ndarray) -> np.ndarray:
-        level, X = self.levels[version[0]], take(self.sample.X, rows)
-        chains = zip(self.fit(version), self.questions, strict=True)
-        return np.hstack([level.score(trained, X, question) for trained, question in chains])
-
-    def _cross_validated(self, version: Version) -> np.ndarray:
-        """Scores with a row for every example. Only the first level fills them all."""
-        if version not in self._scores:
-            wanted = self.held_out if version[0] else self.rows
-            folds = [(train, test[np.isin(test, wanted)]) for train, test in self.folds]
-            folds = [(train, test) for train, test in folds if len(test)]
-            level, columns, counted = self.levels[version[0]], [], Counter[str]()
-            for question in self.questions:
-                rows = self._training_rows(version, question)
-                scores, costs = level.cross_validate(self.sample, rows, folds, question)
-                columns.append(scores)
-                counted.update(costs)
-            self._scores[version] = np.hstack(columns)
-            self._counted[version] = counted, len(wanted)
-        return self._scores[version]
-
-    def _training_rows(self, version: Version, question: Question) -> np.ndarray:
-        """The rows that the first level is least sure of or, for a share of 1, any that fit.
-
-        Two of each class always stay, so that any level can serve without those before it.
-        """
-        number, share = version
-        capacity, y = self.levels[number].capacity, self.sample.y[self.rows]
-        count, sureness = min(len(y), capacity), np.zeros(len(y))
-        if share < 1:
-            # Where memory is short, the half fills it and the quarter fills half of it.
-            count = min(share * len(y), min(2 * share, 1) * capacity)
-            sureness = confidence(self._first_scores()[:, question.columns])
-        essential = pd.Series(y).groupby(y).cumcount().to_numpy() < 2
-        count = min(max(np.ceil(count), essential.sum()), capacity)
-        chosen = np.lexsort((sureness, ~essential))[: int(count)]
-        return np.sort(self.rows[chosen])  # as given, so the yardstick is the level fitted alone
-
-    def _first_scores(self) -> np.ndarray:
-        if self.train_on != "in_sample":
-            return self._cross_validated((0, 1.0))[self.rows]
-        if self._in_sample is None:
-            self._in_sample = self._score((0, 1.0), self.rows)
-        return self._in_sample
+    share = ENOUGH_TO_VALIDATE / len(rows)
+    return np.concatenate([test[: int(np.ceil(share * len(test)))] for test in tests])
 
 
-def versions_of(plans: list[Plan]) -> list[Version]:
-    """The versions that any of the plans runs."""
-    return sorted({plan.version(level) for plan in plans for level in plan.used()})
+def cross_validate(
+    trainer: Trainer, rows: np.ndarray, rule: str, given: Costs
+) -> tuple[Replay, Bill]:
+    """Every version's held-out scores of `rows`, and its cost from the work that they took."""
+    learns_later = not all(parts[0].frozen for parts in trainer.levels[1:])
+    shares = TRAIN_SHARES if learns_later and trainer.train_on != "all" else (1.0,)
+    scores, costs = {}, dict[Version, float]()
+    for level, parts in enumerate(progress(trainer.levels, "levels")):
+        with parts[0].reusing():
+            trainer.fit((level, 1.0))  # before its folds, which then find its kernel values
+            for share in shares if level else [1.0]:
+                wanted = rows if level else trainer.rows  # the first level picks from all
+                found, counted = trainer.cross_validate((level, share), wanted)
+                scores[level, share] = found if level else found[np.searchsorted(wanted, rows)]
+                trainer.fit((level, share))
+                if isinstance(given, str):
+                    # The trifle makes a level that evaluates no kernel still worth skipping.
+                    costs[level, share] = 1e-3 + counted["kernel_values"] / len(wanted)
+                else:
+                    before = costs.get((level - 1, 1.0), 0)
+                    costs[level, share] = _cost(parts[0].estimator, counted, len(wanted), before)
+    if given is not None and not isinstance(given, str):
+        costs = {key: given[key[0]] * cost / costs[key[0], 1.0] for key, cost in costs.items()}
+    trained = {version: trainer.fit(version)[0] for version in costs}
+
+    def bill(version: Version, asked: np.ndarray) -> float:
+        if not isinstance(given, str) or trainer.gate.kind != "contenders":
+            return costs[version] * len(asked)
+        level = trainer.levels[version[0]][0]
+        return costs[version] * level.work_shares(trained[version], asked).sum()
+
+    return Replay(scores, trainer.gate, rule), bill
+
+
+def _cost(estimator: object, counted: Counter, examples: int, before: float) -> float:
+    """The nominal microseconds of one example at a level, given those of the level `before`."""
+    cost = 0.1 + counted["work"] / examples
+    # By key, not by amount: a text already parsed or encoded in this call counts as 0.
+    if {"kernel_values", "texts_parsed", "texts_encoded"} & counted.keys():
+        return cost
+    if counted["work"] and (is_linear(estimator) or isinstance(estimator, Pretrained)):
+        return cost
+    # All that we know of the rest of its work is that the user put it later.
+    return max(cost, before * (1000 if isinstance(estimator, Pretrained) else 10))
+
+
+class _Point(NamedTuple):
+    cost: float
+    score: float
+    disputed: float  # the share of the answers that differ from the yardstick's
+    plan: Plan
+    reach: np.ndarray
+
+
+def find_frontier(replay: Replay, bill: Bill, metric: Metric, jackknife: Jackknife) -> pd.DataFrame:
+    """The plans worth keeping, cheapest first, with the yardstick among them.
+
+    A plan is kept if it beats every cheaper row in score, or disagrees with the yardstick less
+    than half as often. The latter have the surer loss, which a tight tolerance needs.
+    """
+    levels = 1 + max(level for level, _ in replay.scores)
+    yardstick = Plan.yardstick(levels)
+    reference = replay.run(yardstick)[0]
+    everyone, reference_answers, points = np.arange(len(reference)), winners(reference), []
+    for plan in progress(list(replay.plans()), "margins"):
+        scores, visits = replay.run(plan)
+        reach, cost = np.zeros(levels), 0.0
+        for level, visit in enumerate(visits):
+            if visit.asked.any():
+                reach[level] = len(visit.rows) / len(everyone)
+                cost += bill(plan.version(level), visit.asked) / len(everyone)
+        disputed = float(np.mean(winners(scores) != reference_answers))
+        points.append(_Point(cost, metric(scores, everyone), disputed, plan, reach))
+
+    def on_samples(scores: np.ndarray) -> np.ndarray:
+        return jackknife.scores(lambda rows: metric(scores, rows))
+
+    points.sort(key=lambda point: (point.cost, -point.score, -point.plan.train_share))
+    best, fewest, rows, reference_scores = -np.inf, np.inf, [], on_samples(reference)
+    for point in points:
+        is_yardstick = point.plan == yardstick
+        if point.score > best or point.disputed < fewest / 2 or is_yardstick:
+            best, fewest = max(best, point.score), min(fewest, point.disputed)
+            losses = reference_scores - on_samples(replay.run(point.plan)[0])
+            loss, error = (0.0, 0.0) if is_yardstick else jackknife.estimate(losses)
+            rows.append(
+                {"cost": point.cost, "score": point.score, "loss": loss, "loss_error": error}
+                | {"train_share": point.plan.train_share}
+                | {f"margin_{gate}": margin for gate, margin in enumerate(point.plan.margins, 1)}
+                | {f"reach_{level}": share for level, share in enumerate(point.reach, 1)}
+                | {"yardstick": is_yardstick}
+            )
+    return pd.DataFrame(rows)
+
+
+def cheapest_within(frontier: pd.DataFrame, tolerance: float) -> int:
+    """The best of many plans is lucky, so its loss must pass with two standard errors to spare."""
+    passes = frontier.loss + 2 * frontier.loss_error <= tolerance
+    return int((passes | frontier.yardstick).idxmax())

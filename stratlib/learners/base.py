@@ -1,18 +1,21 @@
 """What the learners share: one score per class against the rest, and a cost per class."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from stratlib._support.inputs import as_examples, check_choice, check_number, check_width
-from stratlib._support.score_matrix import decisions, winners
+from stratlib._support.score_matrix import BestScoreWins, decisions
 from stratlib._support.types import ClassWeight, Examples, Indexable
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
+from stratlib.kernels.reuse import KeptValues
 
 
 class OnExamples(BaseEstimator):
@@ -33,7 +36,7 @@ class OnExamples(BaseEstimator):
         return examples
 
 
-class Learner(ClassifierMixin, OnExamples):
+class Learner(BestScoreWins, OnExamples):
     """With two classes there is one score, positive for the second; otherwise one per class."""
 
     C: float
@@ -46,11 +49,6 @@ class Learner(ClassifierMixin, OnExamples):
     def decision_function(self, X: Examples) -> np.ndarray:
         """A score for each class or, with two classes, one that favours the second."""
         return decisions(self._scores(self._new_examples(X)))
-
-    def predict(self, X: Examples) -> np.ndarray:
-        """The label of each example."""
-        best = winners(self.decision_function(X))
-        return self.classes_[best]
 
     def _costs(self, signs: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
         """C for each example and score, given how many examples lie on either side."""
@@ -73,7 +71,7 @@ class Learner(ClassifierMixin, OnExamples):
         return float(self.C) * np.where(signs > 0, positive, negative)
 
 
-class KernelMachine:
+class KernelMachine(OnExamples):
     """Scores are `kernel_(X, support_vectors_) @ dual_coef_.T + intercept_`."""
 
     kernel: Kernel
@@ -83,6 +81,26 @@ class KernelMachine:
     support_texts_: np.ndarray
     dual_coef_: np.ndarray
     intercept_: np.ndarray
+    _kept = KeptValues()
+    _by_class: tuple[Any, dict[int, Prepared]] = None, {}  # for which `support_`, and each class's
+
+    @contextmanager
+    def reusing_values(self, for_new_examples: bool = False) -> Iterator[None]:
+        """Within this block, this machine and its clones compute no kernel value twice."""
+        if self._kept.is_open:
+            yield
+            return
+        self._kept = KeptValues(True, for_new_examples)
+        try:
+            yield
+        finally:
+            self._kept.close()
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self._kept.is_open:
+            twin._kept = self._kept
+        return twin
 
     def _checked_kernel(self) -> Kernel:
         if not isinstance(self.kernel, Kernel):
@@ -91,8 +109,36 @@ class KernelMachine:
 
     def _scores(self, X: Indexable) -> np.ndarray:
         examples = self.kernel_.prepare(X)
-        sums = self.kernel_.dot(examples, self.support_vectors_, self.dual_coef_.T)
-        return sums + self.intercept_
+        kernel, *sides = self._kept.recall(self.kernel_, examples, self.support_vectors_)
+        return kernel.dot(*sides, self.dual_coef_.T) + self.intercept_
+
+    def evaluations(self, asked: np.ndarray) -> np.ndarray:
+        """The kernel values that `score_classes` computes for each example."""
+        return np.minimum(asked @ np.count_nonzero(self.dual_coef_, axis=1), len(self.support_))
+
+    def score_classes(self, X: Examples, asked: np.ndarray) -> np.ndarray:
+        """The scores that `asked[example, class]` marks, from those classes' support vectors.
+
+        Where they share so many that this would be no less work, an example meets all of them once.
+        """
+        examples, weights = self.kernel_.prepare(self._new_examples(X)), self.dual_coef_
+        scores, apart = np.zeros(asked.shape), self.evaluations(asked) < len(self.support_)
+        if not apart.all():
+            scores[~apart] = self.kernel_.dot(
+                examples.take(~apart), self.support_vectors_, weights.T
+            )
+        if self._by_class[0] is not self.support_:
+            self._by_class = self.support_, {}
+        supports = self._by_class[1]  # kept, since the kernel indexes them on first use
+        for number in np.flatnonzero(asked[apart].any(axis=0)):
+            rows, own = np.flatnonzero(apart & asked[:, number]), np.flatnonzero(weights[number])
+            if number not in supports:
+                supports[number] = self.support_vectors_.take(own)
+            sums = self.kernel_.dot(
+                examples.take(rows), supports[number], weights[number, own, None]
+            )
+            scores[rows, number] = sums[:, 0]
+        return scores + self.intercept_
 
 
 def texts_of(X: Indexable) -> np.ndarray:

@@ -13,7 +13,6 @@ from stratlib._support.parallel import progress
 from stratlib._support.types import ClassWeight, Indexable, Seed
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
-from stratlib.kernels.reuse import remember
 from stratlib.learners.base import KernelMachine, texts_of
 from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
 
@@ -32,8 +31,10 @@ class KernelPA(KernelMachine, PassiveAggressive):
     budget : int, optional
         The most support vectors to keep. Past it, the one that the newcomer can best stand in
         for is merged into the newcomer, as in Wang and Vucetic's (2010) simple budget PA.
-        A budget turns `average` off: the earlier models need the support vectors that are gone.
-    average, class_weight, epochs, shuffle, random_state
+    average : bool, optional
+        As in `LinearPA`. By default it is on, unless there is a `budget`, which rules it out: the
+        earlier models need the support vectors that are gone.
+    class_weight, epochs, shuffle, random_state
         As in `LinearPA`.
 
     Attributes
@@ -60,7 +61,7 @@ class KernelPA(KernelMachine, PassiveAggressive):
         C: float = 1.0,
         budget: int | None = None,
         *,
-        average: bool = True,
+        average: bool | None = None,
         class_weight: ClassWeight = None,
         epochs: int = 1,
         shuffle: bool = True,
@@ -81,7 +82,7 @@ class KernelPA(KernelMachine, PassiveAggressive):
 
     @property
     def _averages(self) -> bool:
-        return self.average and self.budget is None
+        return self.budget is None and (self.average is None or self.average)
 
     def for_stream(self) -> Self:
         """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
@@ -92,6 +93,10 @@ class KernelPA(KernelMachine, PassiveAggressive):
     ) -> tuple[np.ndarray, np.ndarray]:
         if self.budget is not None:
             check_number("budget", self.budget, kind=Integral)
+            if self.average:
+                raise ValueError(
+                    "average=True cannot be kept within a budget: leave one of them out"
+                )
         seen = getattr(self, "seen_", 0)
         if not seen:
             self.kernel_ = clone(source._checked_kernel())
@@ -102,7 +107,7 @@ class KernelPA(KernelMachine, PassiveAggressive):
             self.alphas_ = self.lag_ = np.empty((signs.shape[1], 0))
             self.intercept_ = np.zeros(signs.shape[1])
         if self.budget is None:
-            remember(self.kernel_, examples, float)
+            self._kept.remember(self.kernel_, examples, float, np.inf)
         scores, lags = np.empty_like(signs), np.empty_like(signs)
         for start in progress(range(0, len(y), _BATCH), "examples"):
             # Taking rows by their numbers copies them: the caller may reuse its array.
@@ -121,8 +126,9 @@ class KernelPA(KernelMachine, PassiveAggressive):
         costs: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         stored = len(self.support_)
-        within = self.kernel_.gram(batch)
-        gram = np.hstack([self.kernel_.gram(batch, self.support_vectors_), within])
+        kernel, rows, support = self._kept.recall(self.kernel_, batch, self.support_vectors_)
+        within = kernel.gram(rows)
+        gram = np.hstack([kernel.gram(rows, support), within])
         norms = np.concatenate([self.support_norms_, within.diagonal()])
         alphas, lag = np.zeros((2, signs.shape[1], len(norms)))
         alphas[:, :stored], lag[:, :stored] = self.alphas_, self.lag_

@@ -1,13 +1,11 @@
 """Calling LIBSVM on a Gram matrix, so that it always ends and Ctrl-C is heard."""
 
-import threading
-from concurrent.futures import Future
-
 import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from stratlib._support.compiled import compiled
+from stratlib._support.parallel import interruptibly
 
 MAX_STEPS = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
 
@@ -36,10 +34,14 @@ def _round(gram: np.ndarray) -> bool:
 
 
 def separate(gram: np.ndarray, signs: np.ndarray, costs: np.ndarray, tol: float) -> Solution:
-    """The SVM between the examples of sign +1 and -1, each with its own C."""
-    if len(np.unique(signs)) == 1:
-        return np.zeros(len(signs)), signs[0]
-    return _solve(SVC(tol=tol, random_state=0), gram, signs.astype(int), costs)
+    """The SVM between the examples of sign +1 and -1, each with its own C, which may be 0."""
+    alphas, rows = np.zeros(len(signs)), np.flatnonzero(costs)
+    if len(sides := np.unique(signs[rows])) < 2:
+        return alphas, sides.sum()
+    gram = gram if len(rows) == len(signs) else gram[np.ix_(rows, rows)]
+    svm = SVC(tol=tol, random_state=0)
+    alphas[rows], intercept = _solve(svm, gram, signs[rows].astype(int), costs[rows])
+    return alphas, intercept
 
 
 def regress(
@@ -50,18 +52,13 @@ def regress(
 
 def _solve(svm: SVC | SVR, gram: np.ndarray, y: np.ndarray, costs: np.ndarray) -> Solution:
     svm.set_params(kernel="precomputed", cache_size=100, max_iter=MAX_STEPS)
-    done: Future = Future()
 
     def fit() -> None:
-        try:
-            with config_context(assume_finite=True):  # the kernel has checked
-                done.set_result(svm.fit(gram, y, np.ascontiguousarray(costs)))
-        except Exception as error:
-            done.set_exception(error)
+        with config_context(assume_finite=True):  # the kernel has checked
+            svm.fit(gram, y, np.ascontiguousarray(costs))
 
-    # Python hears Ctrl-C only between its own steps, and so while it waits for another thread.
-    threading.Thread(target=fit, daemon=True).start()
-    if done.result().fit_status_:
+    interruptibly(fit)
+    if svm.fit_status_:
         raise RuntimeError(
             f"the SVM has not converged in {MAX_STEPS:,} steps: lower C, or scale the kernel's "
             "values down to about 1, as normalize=True does"

@@ -47,6 +47,7 @@ class LinearPA(PassiveAggressive):
     ['pos', 'neg']
     """
 
+    is_linear = True  # so a cascade prices it by its features alone
     features_: Features
     width_: int
     weights_: np.ndarray  # like `lag_`, a row for each feature, and rows to spare

@@ -40,7 +40,7 @@ def step_size(sign: float, score: float, norm: float, cost: float) -> float:
 class PassiveAggressive(Learner):
     """A subclass keeps the model, and defines `for_stream` and `_learn`."""
 
-    average: bool
+    average: bool | None
     epochs: int
     shuffle: bool
     random_state: Seed
@@ -128,7 +128,7 @@ class PassiveAggressive(Learner):
 
     @property
     def _averages(self) -> bool:
-        return self.average
+        return bool(self.average)
 
     def _averaged(self, last: np.ndarray, lag: np.ndarray) -> np.ndarray:
         return last - lag / self.seen_ if self._averages else last

@@ -17,18 +17,17 @@ from stratlib._support.inputs import (
     classes_of,
     take,
 )
-from stratlib._support.parallel import progress, run_jobs
+from stratlib._support.parallel import on_threads, progress
 from stratlib._support.score_matrix import true_signs
 from stratlib._support.types import ClassWeight, Examples, Indexable, Labels
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
-from stratlib.kernels.reuse import remember
-from stratlib.learners.base import KernelMachine, Learner, OnExamples, texts_of
+from stratlib.learners.base import KernelMachine, Learner, texts_of
 from stratlib.learners.libsvm import Solution, regress, round_for_libsvm, separate
 from stratlib.learners.working_set import APPROXIMATIONS, WorkingSet
 
 
-class _SupportVectorMachine(KernelMachine, OnExamples):
+class _SupportVectorMachine(KernelMachine):
     memory_mb: float
     tol: float
     _way_out = "Raise it, or approximate with NystroemFeatures and a linear model"
@@ -42,7 +41,13 @@ class _SupportVectorMachine(KernelMachine, OnExamples):
         """How many examples `fit` accepts."""
         return self._capacity()
 
-    def _fit(self, X: Indexable, y: np.ndarray, sample_weight: Labels | None) -> Self:
+    def _fit(
+        self,
+        X: Indexable,
+        y: np.ndarray,
+        sample_weight: Labels | None,
+        learns_from: np.ndarray | None = None,
+    ) -> Self:
         check_number("tol", self.tol)
         kernel, weights = clone(self._checked_kernel()), as_weights(sample_weight, len(y))
         weights = np.ones(len(y)) if weights is None else weights
@@ -56,6 +61,7 @@ class _SupportVectorMachine(KernelMachine, OnExamples):
         if len(rows) < len(y):
             X, y, weights = take(X, rows), y[rows], weights[rows]
         examples = kernel.fit_prepare(X, y)
+        weights = weights[:, None] * (1 if learns_from is None else learns_from[rows])
         solutions = self._solve(kernel, examples, y, weights)
         coefficients = np.array([alphas for alphas, _ in solutions])
         support = np.flatnonzero(coefficients.any(axis=0))
@@ -69,11 +75,14 @@ class _SupportVectorMachine(KernelMachine, OnExamples):
     def _solve(
         self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
     ) -> list[Solution]:
+        """`weights` has one column, or one for each score."""
         raise NotImplementedError
 
     def _gram(self, kernel: Kernel, examples: Prepared) -> np.ndarray:
         # The copy that a search keeps for later fits shares memory_mb with this matrix.
-        remember(kernel, examples, np.float32, room=self.memory_mb * 2**20 - 8 * len(examples) ** 2)
+        room = self.memory_mb * 2**20 - 8 * len(examples) ** 2
+        self._kept.remember(kernel, examples, np.float32, room)
+        kernel, examples = self._kept.recall(kernel, examples)
         return round_for_libsvm(kernel.gram(examples))
 
 
@@ -144,39 +153,38 @@ class KernelSVC(_SupportVectorMachine, Learner):
         """How many examples `fit` accepts."""
         return np.inf if self.chunking else self._capacity()
 
-    def fit(self, X: Examples, y: Labels, sample_weight: Labels | None = None) -> Self:
+    def fit(
+        self,
+        X: Examples,
+        y: Labels,
+        sample_weight: Labels | None = None,
+        *,
+        learns_from: np.ndarray | None = None,
+    ) -> Self:
         """Learn from a label for each example, or from a 0/1 matrix with a column for each label.
 
-        An example's weight multiplies its C.
+        An example's weight multiplies its C. A cascade may say in `learns_from[example, class]`
+        which examples each class's SVM learns from.
         """
         X, indicators = as_examples(X), _as_indicators(y)
         labels = as_labels(y, X.shape[0]) if indicators is None else indicators
         check_consistent_length(X, labels)
         self.multilabel_ = indicators is not None
         self.classes_ = np.arange(labels.shape[1]) if self.multilabel_ else classes_of(labels)
-        return self._fit(X, labels, sample_weight)
-
-    def predict(self, X: Examples) -> np.ndarray:
-        """The label of each example or, after an indicator matrix, a row of 0 and 1."""
-        if getattr(self, "multilabel_", False):
-            return (self.decision_function(X) > 0).astype(int)
-        return super().predict(X)
+        return self._fit(X, labels, sample_weight, learns_from)
 
     def _solve(
         self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
     ) -> list[Solution]:
         signs = 2.0 * y - 1 if self.multilabel_ else true_signs(y, self.classes_)
-        costs = self._costs(signs, weights @ (signs > 0), weights @ (signs < 0)) * weights[:, None]
+        positives, negatives = ((weights * (signs == side)).sum(axis=0) for side in (1, -1))
+        costs = self._costs(signs, positives, negatives) * weights
         problems = list(zip(signs.T, costs.T, strict=True))
         if len(y) > self._capacity():
             chunk = WorkingSet(kernel, examples, self._capacity())
             return [chunk.solve(own, C, self.tol) for own, C in progress(problems, "classes")]
-
-        def solve(gram: np.ndarray, problem: tuple[np.ndarray, np.ndarray]) -> Solution:
-            return separate(gram, *problem, self.tol)
-
         gram = self._gram(kernel, examples)
-        return list(run_jobs(solve, gram, problems, "classes", where="here"))
+        return list(on_threads(lambda own: separate(gram, *own, self.tol), problems, "classes"))
 
 
 def _as_indicators(y: Labels | None) -> np.ndarray | None:
@@ -254,4 +262,4 @@ class KernelSVR(RegressorMixin, _SupportVectorMachine):
         self, kernel: Kernel, examples: Prepared, y: np.ndarray, weights: np.ndarray
     ) -> list[Solution]:
         gram = self._gram(kernel, examples)
-        return [regress(gram, y, self.C * weights, self.epsilon, self.tol)]
+        return [regress(gram, y, self.C * weights[:, 0], self.epsilon, self.tol)]

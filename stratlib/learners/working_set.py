@@ -50,7 +50,7 @@ class WorkingSet:
                     self.examples.take(rows), support, alphas[alphas != 0, None]
                 )
                 margins[rows] = signs[rows] * (scores[:, 0] + intercept)
-                outside = rows[margins[rows] < 1 - tol]
+                outside = rows[(margins[rows] < 1 - tol) & (costs[rows] > 0)]
                 if len(outside):
                     break
             if not len(outside):

@@ -1,6 +1,7 @@
 """What a cascade did with a test set, and what else it could do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -143,6 +144,48 @@ def plot_frontier(
     ax.set_xlim(-0.002, 1.3 * cost.max())
     ax.set(xlabel="Cost against the last level alone", ylabel="Cross-validated score")
     ax.legend(frameon=True, edgecolor="none")
+    return ax
+
+
+def plot_saving_curve(
+    curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: "Axes | None" = None
+) -> "Axes":
+    """Score against the share of the last level's work that is saved, as in the paper's figures.
+
+    The first curve has its margins beside its points, its 95% interval as a band, and its two
+    levels alone as level lines.
+
+    Parameters
+    ----------
+    curves : DataFrame or dict of them
+        From `saving_curve`, by their names in the legend. Each rule gets a line.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    """
+    ax, named = _axes(ax), {"": curves} if isinstance(curves, pd.DataFrame) else curves
+    lines = {}
+    for name, table in named.items():
+        for rule, rows in table.groupby("rule", sort=False):
+            parts = [str(name), rule if table.rule.nunique() > 1 else ""]
+            lines[", ".join(filter(None, parts)) or "cascade"] = rows.sort_values("saving")
+    if not lines:
+        raise ValueError("there is no curve to draw")
+    for marker, (label, rows) in zip(cycle("os^Dv<>"), lines.items()):
+        ax.plot(rows.saving, rows.score, marker=marker, markersize=3, label=plot_text(label, 40))
+    first, colour = next(iter(lines.values())), ax.lines[-len(lines)].get_color()
+    ax.fill_between(first.saving, first.low, first.high, color=colour, alpha=0.1, linewidth=0)
+    for level, style in [("last", "--"), ("first", ":")]:
+        alone = first[f"{level}_alone"].iloc[0]
+        ax.axhline(alone, color="0.35", linestyle=style, lw=0.8, label=f"{level} level alone")
+    span, before = np.ptp(np.concatenate([rows.saving for rows in lines.values()])), -np.inf
+    for point in first.itertuples():
+        if point.saving - before > span / 14:  # or it would cover its neighbour
+            text, before = ", ".join(f"{m:.3g}" for m in np.ravel(point.margin)), point.saving
+            place = {"xytext": (0, -4), "textcoords": "offset points", "ha": "center", "va": "top"}
+            ax.annotate(text, (point.saving, point.score), color=colour, size="x-small", **place)
+    ax.xaxis.set_major_formatter("{x:.0%}")
+    ax.set(xlabel="Work saved at the last level", ylabel="Score")
+    ax.legend(fontsize="small")
     return ax
 
 

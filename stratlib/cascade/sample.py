@@ -1,42 +1,54 @@
-"""Splitting examples so that no group, and no repeated example, lies on both sides."""
+"""The labelled examples of a fit, and folds that keep related ones together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
 from stratlib._support.related import Folds, deal_folds, related
 from stratlib._support.types import Indexable
+from stratlib.cascade.wrappers import columns_read, takes_groups
 
 type Splitter = int | BaseCrossValidator | Iterable[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass
 class Sample:
-    """The labelled examples of one call. `groups` are numbers from 0."""
+    """`groups` are numbers from 0. `readers` are the classifiers that will be given `X`."""
 
     X: Indexable
     y: np.ndarray
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
+    readers: Sequence = ()
 
     @cached_property
     def units(self) -> np.ndarray:
-        """A number shared by examples that are linked, through groups or as repeats."""
-        return related(self.X, self.groups)
+        """A number shared by related examples. A column that no level reads has no say."""
+        X = self.X
+        if X.ndim == 2 and len(columns := columns_read(self.readers, X)) < X.shape[1]:
+            X = X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
+        return related(X, self.groups, self.y)
 
     def folds(self, cv: Splitter, rows: np.ndarray, seed: int) -> Folds:
         """Training and test rows, from among `rows`."""
+        if len(np.unique(self.units[rows])) < 2:
+            raise ValueError(
+                "all the examples are related, as repeats or through their groups, so none can "
+                "be held out: give at least two unrelated ones"
+            )
         if isinstance(cv, Integral):
             fold = deal_folds(self.y[rows], self.units[rows], int(cv), seed)
             return [(rows[fold != number], rows[fold == number]) for number in np.unique(fold)]
-        takes_groups = "Group" in type(cv).__name__
-        if takes_groups and self.groups is None:
+        if takes_groups(cv) and self.groups is None:
             raise ValueError(f"cv is a {type(cv).__name__}, so fit needs groups=")
-        groups = self.groups if takes_groups else None
+        groups = (
+            self.groups if takes_groups(cv) or not hasattr(cv, "get_metadata_routing") else None
+        )
         folds = []
         for train, test in check_cv(cv, classifier=True).split(self.X, self.y, groups):
             train, test = np.intersect1d(train, rows), np.intersect1d(test, rows)
