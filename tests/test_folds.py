@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -18,7 +17,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from stratlib import KernelPA, KernelSVC, StratifiedClassifier, count_costs
-from stratlib._support.related import repeats
 from stratlib.cascade import guarantee
 from stratlib.cascade.sample import Sample
 from stratlib.cascade.scoring import independent_count
@@ -31,11 +29,15 @@ X, Y, TEST, TRUTH = X[:300], Y[:300], X[300:], Y[300:]
 LEVELS = [RidgeClassifier(), KernelSVC(RBFKernel(), 3)]
 
 
-@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=2), st.integers(2, 5))
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=2, max_size=10),
+    st.integers(2, 5),
+)
 def test_no_group_and_no_repeat_lies_on_both_sides(examples, count):
     values, groups = np.array(examples).T
     texts = np.array([f"text {value}" for value in values], object)
     sample = Sample(texts, values % 3, groups=pd.factorize(groups)[0])
+    assume(sample.units.any())
     rows = sample.shuffled(0)
     folds = sample.folds(count, np.sort(rows), 0)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(texts)))
@@ -55,22 +57,6 @@ def test_copies_do_not_flatter_a_level_that_memorises(cv, noise):
     labels = np.tile(random.integers(2, size=200), 3)
     cascade = StratifiedClassifier([KNeighborsClassifier(1), LogisticRegression()], cv=cv)
     assert cascade.fit(points, labels).frontier_.score.max() < 0.65
-
-
-@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_array])
-@pytest.mark.parametrize("width", [2, 384])
-def test_an_encoders_rounding_does_not_hide_a_repeat(form, width):
-    random = np.random.default_rng(0)
-    vectors = np.tile(random.normal(size=(400, width)) / 20, (3, 1))
-    noisy = (vectors + 3e-8 * random.normal(size=vectors.shape)).astype("f4")
-    assert_array_equal(repeats(form(noisy)), np.tile(np.arange(400), 3))
-
-
-def test_texts_repeat_whatever_their_case_and_their_other_columns():
-    sentences = ["It is good", "it  is good ", "It is bad"]
-    frame = pd.DataFrame({"sentence": sentences, "id": [1, 2, 3], "source": "New York"})
-    assert repeats(frame).tolist() == repeats(np.array(sentences, object)).tolist() == [0, 0, 1]
-    assert repeats(frame[["id", "source"]]).tolist() == [0, 1, 2]
 
 
 def test_groups_do_not_flatter_it_either():

@@ -66,7 +66,7 @@ def set_aside(sample: Sample, rows: np.ndarray, needed: float) -> np.ndarray:
 
 def why_not(sample: Sample, aside: np.ndarray, tolerance: float, confidence: float) -> str:
     """Why no plan was certified."""
-    reason = f"none passed on the {len(aside):,} examples that were set aside"
+    reason = f"none passed the test on the {len(aside):,} examples that were set aside"
     if not len(aside):
         reason = (
             f"that takes at least {examples_needed(tolerance, confidence) / CERTIFYING_SHARE:,.0f} "
