@@ -22,7 +22,7 @@ from stratlib.kernels import RBFKernel
 
 X, Y = make_blobs(900, 4, centers=9, cluster_std=3, random_state=0)
 X, Y, TEST, TRUTH = X[:600], Y[:600], X[600:], Y[600:]
-LINE, CURVE = LogisticRegression(C=0.01, max_iter=500), KernelSVC(RBFKernel(0.02), 3, tol=1e-8)
+LINE, CURVE = LogisticRegression(max_iter=500), KernelSVC(RBFKernel(0.02), 3, tol=1e-8)
 
 
 def behind(scores):
@@ -125,7 +125,7 @@ def test_under_a_plan_each_class_learns_from_its_own_examples_and_its_rivals():
 @pytest.mark.parametrize("gate", ["contenders", certainty])
 @pytest.mark.parametrize("confidence", [None, 0.8])
 def test_a_gate_serves_the_search_the_guarantee_and_a_saved_model(gate, confidence, tmp_path):
-    levels = [LogisticRegression(max_iter=500), CURVE]
+    levels = [LINE, CURVE]
     cascade = StratifiedClassifier(levels, gate=gate, tolerance=0.05, confidence=confidence, cv=3)
     trace = cascade.fit(X, Y).trace(TEST)
     assert (trace.level == 2).mean() < 0.5
