@@ -1,4 +1,4 @@
-"""JupyterLab and the site in a real browser. These take minutes, so they run only with `-m browser`."""
+"""JupyterLab and the site in a real browser. These are slow, and run only with `-m browser`."""
 
 import io
 import json

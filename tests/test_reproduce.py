@@ -125,7 +125,8 @@ def test_mistakes_are_named_before_anything_runs(checkout, arguments, message):
 )
 def test_notebooks_are_chosen_with_or_without_a_number(tmp_path, names, everything, expected):
     (tmp_path / "extras").mkdir()
-    for name in "01-tour 07-online 08-paper-choices extras/tuning extras/string-kernels".split():
+    extras = ["extras/tuning", "extras/string-kernels"]
+    for name in ["01-tour", "07-online", "08-paper-choices", *extras]:
         (tmp_path / f"{name}.ipynb").touch()
     assert [path.stem for path in runner.choose(tmp_path, names, everything)] == expected.split()
     with pytest.raises(runner.NotebookError, match="Did you mean string-kernels"):
