@@ -18,6 +18,7 @@ from stratlib.text import tokenize
 
 type Drawn = tuple[Figure, pd.DataFrame]
 _SHADE = "0.88"
+_BARS: dict = {"elinewidth": 0.6, "capsize": 2}
 
 
 def side_by_side(trees: list[tuple[str, Tree]]) -> HTML:
@@ -52,7 +53,7 @@ def _plane(ax: Axes, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarr
     for sign, marker, label in (1, "o", "class +1"), (-1, "^", "class −1"):
         ax.scatter(*X[y == sign].T, 8, marker=marker, zorder=3, label=label)
     ax.set(xticks=[], yticks=[])
-    across, up = np.meshgrid(*np.linspace(X.min(0) - 0.3, X.max(0) + 0.3, 150).T)
+    across, up = np.meshgrid(*np.linspace(X.min(0) - 0.3, X.max(0) + 0.3, 250).T)
     return across, up, np.column_stack([across.ravel(), up.ravel()])
 
 
@@ -164,7 +165,7 @@ def plot_curves(points: pd.DataFrame, ax: Axes, **settings: object) -> None:
     """A line of `score` against `value` for each `curve`, with bars from any `low` to `high`."""
     for marker, (curve, own) in zip("os^vDP", points.groupby("curve", sort=False), strict=False):
         bars = (own.score - own.low, own.high - own.score) if "low" in own else None
-        ax.errorbar(own.value, own.score, bars, marker=marker, label=curve, elinewidth=0.6)
+        ax.errorbar(own.value, own.score, bars, fmt=f"{marker}-", label=curve, **_BARS)
     ax.set(**settings)
     ax.legend()
 
