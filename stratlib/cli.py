@@ -96,7 +96,8 @@ def _file_options[F: Callable](command: F) -> F:
 @click.argument("file", type=_EXAMPLES)
 @click.option("--out", type=_FOLDER, required=True, help="The folder for the results.")
 @click.option("--test", "test_file", type=_EXAMPLES, help="[default: a fifth of FILE]")
-@click.option("--label", metavar="COLUMN", help="[default: label]")
+@click.option("--label", metavar="COLUMN", help="Or a file of labels.  [default: label]")
+@click.option("--test-label", metavar="COLUMN", help="The test set's.  [default: as --label]")
 @click.option("--group", metavar="COLUMN", help="Rows with one value stay on one side of a split.")
 @_file_options
 @click.option(
@@ -122,9 +123,9 @@ def _file_options[F: Callable](command: F) -> F:
 @_quick
 def study(out: Path, **options: Any) -> None:
     """Choose, measure and save a model for a labelled FILE. Leaves a report too."""
-    from stratlib.runner.study import run_study
+    from stratlib.runner.study import study_command
 
-    run_study({name: value for name, value in options.items() if value not in (None, ())}, out)
+    study_command({name: value for name, value in options.items() if value not in (None, ())}, out)
 
 
 @main.command()

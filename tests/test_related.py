@@ -126,6 +126,7 @@ def test_other_objects_are_related_if_identical():
     assert units(np.array([[10**9], [10**9 + 1], [10**9]])) == [0, 1, 0]
     assert units([{}, {}]) == units(np.zeros((2, 3))) == [0, 0]
     assert units(pd.DataFrame({"image": [np.eye(2), np.ones((2, 2)), np.eye(2)]})) == [0, 1, 0]
+    assert units(pd.DataFrame({"id": [2**70, 2**70 + 1], "cut": "\ud83d"}, dtype=object)) == [0, 1]
     assert units([]) == []
 
 
@@ -142,10 +143,8 @@ def test_an_oversampled_class_is_copies():
     assert units(texts[:500] + texts[500:] * 25, y=y) == [*range(500)] + [*range(500, 520)] * 25
 
 
-def test_copies_join_groups_unless_they_join_most():
+def test_copies_join_groups():
     assert units(["a", "a", "b", "c"], ["x", "y", "y", "z"]) == [0, 0, 0, 1]
-    authors = np.random.default_rng(0).integers(50, size=600)
-    assert_array_equal(units(sentences(300) * 2, authors), pd.factorize(authors)[0])
 
 
 def test_a_group_is_the_same_in_any_type():

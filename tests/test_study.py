@@ -1,29 +1,35 @@
 """The study as a Python call: its advice, its estimates, and the rows that it is given."""
 
+import runpy
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_classification
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.metrics import accuracy_score, f1_score, recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import stratlib
 from stratlib.datasets import load_corpus, load_entailment, load_questions
-from stratlib.experiments import study_benchmark
-from stratlib.experiments.study_advice import WORLDS, simulate
 from stratlib.learners import LinearRareSVC
-from stratlib.study import run_study, tasks
-from stratlib.study.advice import advise, against_tolerance
+from stratlib.scores.intervals import Interval
+from stratlib.study import kinds, levels, run_study
+from stratlib.study.advice import Judge, advise, against_tolerance
 from stratlib.study.data import split
-from stratlib.study.levels import MULTILINGUAL_ENCODER, Builder
 from stratlib.study.result import SAVED
-from stratlib.study.scores import Estimate, Judge
-from stratlib.study.tasks import Task
 from stratlib.text import SentenceEmbeddings, tokenize
+
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+with patch.object(sys, "path", [str(BENCHMARKS), *sys.path]):
+    benchmark = runpy.run_path(str(BENCHMARKS / "study.py"))
+world, messages = benchmark["world"], benchmark["messages"]
 
 BARE = {"encoder": None, "trees": "none", "language": "xx"}  # nothing to load
 WORDS = [f"w{number}" for number in range(500)]
@@ -55,17 +61,18 @@ def encoder():
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("name", WORLDS)
-def test_the_advice_is_right_where_it_is_known(name, seed):
-    study = run_study(simulate(WORLDS[name], seed), encoder=None, language="xx", seed=seed)
-    assert WORLDS[name].is_served_by(study.advice)
+@pytest.mark.parametrize("verdict", benchmark["WORLDS"])
+def test_the_advice_is_right_where_it_is_known(verdict, seed):
+    study = run_study(world(verdict, seed), encoder=None, language="xx", seed=seed)
+    assert study.advice.verdict == verdict
+    assert verdict != "cascade" or study.advice.best == "trees"
     if study.advice.verdict in ("cheap level", "no signal"):
         assert study.model.level_names_ == ["words"]
         assert study.answers[SAVED].equals(study.answers["words"])
 
 
 def test_a_middle_level_that_is_best_is_the_one_that_the_model_is_held_to(encoder):
-    study = run_study(simulate(WORLDS["only a middle level helps"], 0), encoder=encoder, quick=True)
+    study = run_study(world("cascade", 0), encoder=encoder, quick=True)
     assert list(study.scores.index[1:4]) == ["words", "trees", "encoder"]
     assert study.advice[:2] == ("cascade", "trees") and study.levels_used()[-1] == "trees"
     assert study.scores.score[SAVED] > 0.85 > 0.65 > study.scores.score["encoder baseline"]
@@ -91,11 +98,11 @@ def test_the_best_level_counts_and_cannot_tell_is_an_answer(rows, shares, verdic
 @pytest.mark.parametrize(
     ("lead", "words"),
     [
-        (Estimate(-0.004, -0.009, 0.001), "keeps the tolerance of 1"),
-        (Estimate(-0.004, -0.017, 0.009), "consistent with the tolerance of 1"),
-        (Estimate(0.0, -0.038, 0.038), "ties with the trees level"),
-        (Estimate(-0.015, -0.03, 0.0), "no more than chance"),
-        (Estimate(-0.04, -0.06, -0.02), "breaks the tolerance of 1"),
+        (Interval(-0.004, -0.009, 0.001), "keeps the tolerance of 1"),
+        (Interval(-0.004, -0.017, 0.009), "consistent with the tolerance of 1"),
+        (Interval(0.0, -0.038, 0.038), "ties with the trees level"),
+        (Interval(-0.015, -0.03, 0.0), "no more than chance"),
+        (Interval(-0.04, -0.06, -0.02), "breaks the tolerance of 1"),
     ],
 )
 def test_a_cascade_is_judged_against_its_tolerance(lead, words):
@@ -103,7 +110,7 @@ def test_a_cascade_is_judged_against_its_tolerance(lead, words):
 
 
 def test_the_test_labels_choose_nothing():
-    examples = simulate(WORLDS["only a middle level helps"], 0)
+    examples = world("cascade", 0)
     train, test = examples[:400], examples[400:]
     first, second = (
         run_study(train, given, encoder=None, language="xx")
@@ -121,7 +128,7 @@ def test_scores_equal_scikit_learns(pairs):
         ("f1_macro", f1_score(truth, answers, average="macro")),
     ]:
         score = Judge(truth, np.arange(len(truth)), scoring).score(answers)
-        assert score.value == pytest.approx(expected) and score.low <= score.value <= score.high
+        assert score.score == pytest.approx(expected) and score.low <= score.score <= score.high
 
 
 def test_intervals_cover_the_truth_when_rows_come_in_groups():
@@ -134,17 +141,17 @@ def test_intervals_cover_the_truth_when_rows_come_in_groups():
 def test_small_classes_are_tested_as_often_as_others():
     questions = load_questions(fine=True)[0][:400]
     sizes = questions.label.map(questions.label.value_counts())
-    tested = [split(questions, None, None, False, seed, [])[2].X.index for seed in range(10)]
+    tested = [split(questions, None, None, False, seed, [])[2].index for seed in range(10)]
     small = sizes < 5
     assert small.sum() > 20
     assert np.mean([small[rows].mean() for rows in tested]) == pytest.approx(small.mean(), abs=0.03)
 
 
 def test_many_classes_do_not_make_a_large_file(monkeypatch, tmp_path):
-    monkeypatch.setattr(tasks, "MOST_WEIGHTS", 100_000)
+    monkeypatch.setattr(kinds, "MOST_WEIGHTS", 100_000)
     study = run_study(load_questions(fine=True)[0][:500], **BARE)
     stratlib.save(study.model, tmp_path / "model")
-    assert (tmp_path / "model").stat().st_size < 6 * tasks.MOST_WEIGHTS  # four bytes for a weight
+    assert (tmp_path / "model").stat().st_size < 6 * kinds.MOST_WEIGHTS  # four bytes for a weight
 
 
 def test_near_duplicates_with_random_labels_score_as_chance():
@@ -220,10 +227,10 @@ def test_it_says_when_the_vectors_hardly_cover_the_text():
 
 
 def test_another_language_gets_the_multilingual_encoder(monkeypatch):
-    builder = Builder(Task(["text"]), None, None, "accuracy", "de", 0, [])
+    builder = levels.Builder(*split(noise(50), None, None, False, 0, []), "accuracy", "de", 0, [])
     choose = builder.encoders
     monkeypatch.setattr(builder, "encoders", lambda name: name)  # the model is half a gigabyte
-    assert choose("auto") == MULTILINGUAL_ENCODER
+    assert choose("auto") == levels.MULTILINGUAL_ENCODER
 
 
 def test_without_a_parser_the_study_goes_on_unless_trees_were_asked_for(tmp_path):
@@ -254,11 +261,11 @@ def test_your_own_levels_and_labels_of_any_type(kind):
     examples = pd.DataFrame({"text": noise(400).text + order, "label": label}).astype(
         {"label": kind}
     )
-    levels = {
+    own = {
         name: make_pipeline(CountVectorizer(ngram_range=(1, longest)), LinearSVC())
         for name, longest in [("words", 1), ("bigrams", 2)]
     }
-    study = run_study(examples, levels=levels, encoder=None)
+    study = run_study(examples, levels=own, encoder=None)
     assert study.advice[:2] == ("cascade", "bigrams")
     assert (study.model.predict(examples.text) == examples.label).all()
     assert study.class_table()["Found (%)"].tolist() == [100, 100]
@@ -278,7 +285,8 @@ def test_odd_rows_are_named_and_the_study_goes_on():
     [
         ({"label": range(50)}, {}, "50 labels in 50 rows"),
         ({"label": [("a", "b")] * 50}, {}, "row 0: a study takes one label"),
-        ({"text": "the same"}, {}, "0 unrelated examples"),
+        ({"text": "the same"}, {}, "no texts that differ"),
+        ({"author": 1}, {"group": "author"}, "0 unrelated examples"),
         ({"text": ""}, {}, "holds no texts"),
         ({}, {"group": "author"}, "no column 'author'.*--group"),
         ({}, {"trees": "oak"}, "--trees must be one of"),
@@ -294,19 +302,109 @@ def test_what_cannot_be_studied_is_refused_with_the_cause(change, options, messa
 def test_on_entailment_the_cheap_level_for_pairs_beats_one_that_joins_the_texts(tmp_path):
     train, test = load_entailment()
     pairs = run_study(train, test, **BARE)
+    assert pairs.class_sizes.sum() == len(train)
     joined = pairs.scores.loc["tf-idf baseline"]
     assert pairs.levels_used() == ["words"] and joined.lead_low > 0
     loaded = stratlib.load(pairs.save(tmp_path) / "model.stratlib")
     assert (loaded.predict(test.loc[pairs.test.index]) == pairs.answers[SAVED]).all()
 
 
-def test_the_benchmark_compares_with_the_better_baseline(encoder):
-    corpus = load_questions()[0][:200], load_questions()[1][:100]
-    study = run_study(*corpus, encoder=encoder, trees="none", quick=True)
-    scores = study_benchmark.accuracies({"a": study, "b": study})
-    right = 100 * study.answers.eq(study.test.label, axis=0).mean()
-    assert scores.lead["a"] == pytest.approx(right[SAVED] - right[study_benchmark.BASELINES].max())
-    mean = study_benchmark.mean_lead(scores)
-    assert mean.high - mean.value == pytest.approx((scores.lead_high - scores.lead)["a"] / 2**0.5)
-    gains = study_benchmark.feature_gains(study, corpus)
-    assert len(gains) == 5 and any(gain.value for gain in gains.values())
+@pytest.mark.parametrize(("text", "share"), [("see attached", 1 / 6), ("N/A", 1 / 4)])
+def test_a_frequent_text_is_tested_as_often_as_it_occurs(text, share):
+    def source(rows, seed):
+        examples = keywords(rows, seed)
+        return examples.assign(text=examples.text.mask(examples.index < share * rows, text))
+
+    study, fresh = run_study(source(900, 0), **BARE), source(3000, 1)
+    saved = study.scores.loc[SAVED]
+    assert np.mean(study.test.text == text) == pytest.approx(share, abs=0.07)
+    assert saved.low < study.model.score(fresh.text, fresh.label) < saved.high < saved.low + 0.15
+    assert study.advice.verdict == "cheap level"
+
+
+def test_the_interval_covers_the_score_on_fresh_rows():
+    """The rows hold frequent texts, near-duplicates and groups, which this model memorises."""
+    bag, fresh, covered = HashingVectorizer(n_features=2**15).transform, messages(300, 1000), []
+    fresh_bags = bag(fresh.text)
+    for seed in range(50):
+        _, train, test = split(messages(50, seed), None, "author", False, seed, [])
+        svm = LinearSVC(random_state=0).fit(bag(train.text), train.label)
+        _, low, high = Judge(test.label, test.unit, "accuracy").score(svm.predict(bag(test.text)))
+        covered.append(low <= svm.score(fresh_bags, fresh.label) <= high < low + 0.5)
+    assert np.mean(covered) >= 0.9
+
+
+def test_copies_that_join_all_groups_neither_leak_nor_end_the_study():
+    examples = pd.concat([noise(300)] * 2, ignore_index=True)
+    examples["author"] = np.random.default_rng(0).integers(40, size=600)
+    _, train, test = split(examples, None, "author", False, 0, notes := [])
+    assert set(train.text).isdisjoint(test.text) and len(test) > 40
+    assert set(train.author).isdisjoint(test.author) and "as they join groups" in notes[-1]
+
+
+@pytest.mark.parametrize("kind", [str, float, lambda author: f"{author}.0"])
+def test_a_group_is_linked_across_files_in_any_type(kind):
+    train, test = keywords(200).assign(author=np.arange(200) % 20), keywords(30, 1)
+    study = run_study(train, test.assign(author=kind(7)), group="author", **BARE)
+    assert study.class_sizes.sum() == 190 and "a test row's 'author': 10" in study.summary()
+
+
+def test_a_published_split_is_kept_whole_and_scored_without_its_copies_too():
+    train = noise(300)
+    test = pd.concat([train[:100].assign(text="RT @ann: " + train.text), noise(200, 1)])
+    study = run_study(train, test, **BARE)
+    assert study.class_sizes.sum() == len(study.test) == 300 and study.test.seen.sum() == 100
+    right, saved = study.answers[SAVED] == study.test.label, study.scores.loc[SAVED]
+    assert saved.score == pytest.approx(right.mean()) and saved.score > saved.unseen + 0.1
+    assert saved.unseen == pytest.approx(right[~study.test.text.str.startswith("RT")].mean())
+    assert f"On the other 200 its accuracy is {100 * saved.unseen:.1f}" in study.summary()
+    assert study.score_table()["Without copies"][SAVED].startswith(f"{100 * saved.unseen:.1f}")
+
+
+@pytest.mark.parametrize("form", [float, str, lambda number: str(number).replace(".", ",")])
+def test_measurements_are_refused(form):
+    labels = np.random.default_rng(0).integers(10, 51, 400) / 10
+    with pytest.raises(ValueError, match="measurements: 41 values from 1 to 5.*KernelSVR"):
+        run_study(noise(400).assign(label=list(map(form, labels.tolist()))), **BARE)
+
+
+@pytest.mark.parametrize("stars", [[1.0, 2.0, 3.0, 4.0, 5.0], ["1.0", "1.5", "2.0", "2.5", "3.0"]])
+def test_stars_are_classes(stars):
+    study = run_study(noise(100).assign(label=stars * 20), **BARE)
+    assert sorted(study.model.classes_) == stars
+
+
+def test_test_classes_that_training_lacks_are_named():
+    test = pd.concat([keywords(40, 1), noise(15, 2).assign(label="neutral")])
+    summary = run_study(keywords(100), test, **BARE).summary()
+    assert "training lacks ('neutral'): 15" in summary and "--scoring" not in summary
+
+
+def test_the_summary_says_when_the_cheap_level_ties_on_the_test_set():
+    examples = world("cascade", 0)
+    train, test = examples[:400], examples[400:]
+    said = "does not show that the model is better than the words level"
+    assert said not in run_study(train, test, encoder=None, language="xx").summary()
+    coins = test.assign(label=world("no signal", 1).label)
+    assert said in run_study(train, coins, encoder=None, language="xx").summary()
+
+
+@pytest.mark.parametrize(("heavy", "fits"), [(10**9, 5 + 1), (0, 3 + 1)])
+def test_a_level_is_fitted_once_on_each_fold_and_once_on_all(heavy, fits, monkeypatch):
+    sizes = []
+
+    class Counted(LinearSVC):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    monkeypatch.setattr(levels, "HEAVY", heavy)
+    run_study(keywords(100), levels=[make_pipeline(CountVectorizer(), Counted())], encoder=None)
+    assert len(sizes) == fits and sizes.count(80) == 1
+
+
+def test_baselines_from_another_process_are_the_same(monkeypatch):
+    here = run_study(noise(100), **BARE)
+    monkeypatch.setattr(levels, "WORTH_A_PROCESS", 0)
+    monkeypatch.setenv("STRATLIB_THREADS", "2")
+    assert run_study(noise(100), **BARE).answers.equals(here.answers)

@@ -1,6 +1,5 @@
-"""`stratlib study` and `stratlib predict`, from files to files."""
+"""`stratlib study` from files to files, and `stratlib predict` with the models that it saves."""
 
-import csv
 import json
 import os
 import re
@@ -19,8 +18,6 @@ from click.testing import CliRunner
 import stratlib
 from stratlib.cli import main
 from stratlib.datasets import load_questions
-from stratlib.runner.predict import predictions
-from stratlib.text import BagOfWords
 
 BARE = ["--encoder", "none", "--language", "xx"]
 LABELS = ["<script>$_{$", "=1+1"]
@@ -53,7 +50,7 @@ def studied(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     file, out = folder / "<b>.csv", folder / "my study"
     pd.DataFrame(rows, columns=["Words", "tree", "Kind"]).to_csv(file, index=False)
-    options = [file, "--text", "Words", "--label", "Kind", *BARE, "-p", "trees", "tree"]
+    options = [file, "--text", "Words", "--label", "Kind", *BARE, "--trees", "tree"]
     return options, out, run("study", *options, "--out", out)
 
 
@@ -196,49 +193,56 @@ def test_a_file_read_as_plain_lines_is_told_a_way_out_that_works(tmp_path):
     assert "On 8 test examples" in run(*options, *way_out.split())
 
 
-@pytest.fixture
-def model(tmp_path):
-    learner = stratlib.LinearPA(features=BagOfWords()).fit(["good", "bad"], ["+ve", "-ve"])
-    stratlib.save(learner, tmp_path / "model.stratlib")
-    return tmp_path / "model.stratlib"
+def write_keywords(file, heading="text,label", rows=60):
+    lines = [f"word{n} {['good', 'bad'][n % 2]},{['ann', 'bob'][n % 2]}" for n in range(rows)]
+    file.write_text("\n".join([heading, *lines]))
+    return file
 
 
-def test_predict_keeps_every_row_and_column(model, tmp_path):
-    file = tmp_path / "new.csv"
-    file.write_text('ID,Text,level\n007,good,x\n008,,y\n009,"bad,\nvery",\n')
-    answers = table(run("predict", model, file))
-    assert answers.iloc[:, :3].equals(table(file.read_text()))
-    assert list(answers)[3:] == ["model_prediction", "model_level", "model_confidence"]
-    assert "".join(predictions(model, file, rows=1)) == run("predict", model, file)
+def test_the_summary_names_the_column_that_it_took(tmp_path):
+    file = write_keywords(tmp_path / "reviews.csv", "text,Reviewer")
+    printed = run("study", file, *BARE, "--trees", "none", "--out", tmp_path)
+    assert "the 2 classes of the column 'Reviewer'" in printed
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.csv", 'text\ngood\n""\nbad\n'),
-        ("b.csv", "text\ngood\n\nbad\n"),
-        ("c.txt", "good\n\nbad\n"),
-    ],
-)
-def test_an_empty_text_in_a_single_column_keeps_its_row(model, tmp_path, name, content):
-    (tmp_path / name).write_text(content)
-    rows = list(csv.reader(StringIO(run("predict", model, tmp_path / name))))
-    assert [row[0] for row in rows] == ["text", "good", "", "bad"]
+def test_each_file_of_texts_has_its_own_file_of_labels(tmp_path):
+    rows = pd.read_csv(write_keywords(tmp_path / "all.csv"))
+    for name, part in {"train": rows[:30], "test": rows[30:][::-1]}.items():
+        for column in part:
+            (tmp_path / f"{name}_{column}.txt").write_text("\n".join(part[column]))
+    options = ["study", tmp_path / "train_text.txt", "--label", tmp_path / "train_label.txt"]
+    options += ["--test", tmp_path / "test_text.txt", *BARE, "--trees", "none", "--out", tmp_path]
+    assert "--test-label" in run(*options, fails=True)
+    printed = run(*options, "--test-label", tmp_path / "test_label.txt")
+    assert "its accuracy is 100.0" in printed and "the file train_label.txt" in printed
 
 
-def test_numbers_and_gaps_in_other_columns_stay_as_they_are(model, tmp_path):
-    file, large = tmp_path / "new.jsonl", 2**60 + 1
-    rows = [{"text": "good", "id": large, "x": 0.123456789}, {"text": "bad", "id": None, "x": 2}]
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    answers = table(run("predict", model, file))
-    assert answers.id.tolist() == [str(large), ""] and answers.x.tolist() == ["0.123456789", "2"]
+def test_a_cache_that_cannot_be_written_loses_no_study(tmp_path, monkeypatch):
+    file = write_keywords(tmp_path / "reviews.csv")
+    monkeypatch.setenv("STRATLIB_CACHE", str(file / "cache"))
+    printed = run(
+        "study",
+        file,
+        *BARE,
+        "--parser",
+        "spacy",
+        "--parser-model",
+        "en_core_web_sm",
+        "--out",
+        tmp_path,
+    )
+    assert "No trees were tried" not in printed
+    assert stratlib.load(tmp_path / "model.stratlib").predict(["good"])[0] == "ann"
 
 
-def test_csv_is_safe_in_a_spreadsheet_and_json_lines_are_exact(model, tmp_path):
-    file, exact = tmp_path / "new.csv", tmp_path / "out.jsonl"
-    file.write_text("text\ngood\n=bad\n")
-    assert table(run("predict", model, file)).prediction.tolist() == ["'+ve", "'-ve"]
-    run("predict", model, file, "--out", exact)
-    rows = [json.loads(line) for line in exact.read_text().splitlines()]
-    assert [(row["text"], row["prediction"]) for row in rows] == [("good", "+ve"), ("=bad", "-ve")]
-    assert "being read" in run("predict", model, file, "--out", file, fails=True)
+def test_exported_numbers_are_numbers(studied):
+    scores = pd.read_csv(studied[1] / "figures/own-data-scores.csv", index_col="Model")
+    assert all(dtype.kind in "if" for dtype in scores.dtypes)
+    assert scores.lead["words"] == pytest.approx(-scores.score.diff()["words"], abs=1e-5)
+    assert (scores.lead_low <= scores.lead).all() and (scores.trained_on > 100).all()
+
+
+@pytest.mark.parametrize("term", ["level", "folds", "tf-idf", "cascade", "tolerance", "SVM"])
+def test_the_report_explains_a_term_where_it_first_uses_it(studied, term):
+    report = re.sub(r'base64,[^"]*', "", (studied[1] / "report.html").read_text())
+    assert report.partition(term)[0].endswith("<i>") and "surely" not in report

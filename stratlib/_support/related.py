@@ -1,8 +1,9 @@
 """Which examples are related, and so must never lie on both sides of a fold or a test split."""
 
 import unicodedata
+from collections.abc import Iterable
 from itertools import chain
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -42,10 +43,7 @@ def related(X: Indexable, groups: Labels | None = None, y: Labels | None = None)
     copies = _parted(copies, _is_frequent(copies, y), np.arange(len(copies)))
     if groups is None:
         return copies
-    declared = group_numbers(groups)
-    units = _components(len(copies), np.hstack([_links(copies), _links(declared)]))
-    # Where copies tie a third of the rows together, a fresh group will share copies too.
-    return _parted(units, np.bincount(units)[units] > max(100, len(units) / 3), declared)
+    return _components(len(copies), np.hstack([_links(copies), _links(group_numbers(groups))]))
 
 
 def group_numbers(groups: Labels) -> np.ndarray:
@@ -70,8 +68,6 @@ def deal_folds(y: Labels, groups: Labels | None, count: int, random_state: Seed)
 
     Unlike scikit-learn's stratified splitters, it takes classes smaller than `count`.
 
-    Examples
-    --------
     >>> deal_folds(["a", "a", "a", "b", "b"], [7, 7, 8, 9, 10], 2, 0).tolist()[:3]
     [0, 0, 1]
     """
@@ -95,35 +91,32 @@ def _is_frequent(copies: np.ndarray, y: Labels | None) -> np.ndarray:
 def _alike(X: Indexable) -> np.ndarray:
     """A number from 0 for each row, shared by rows that are alike in every column."""
     if isinstance(X, pd.DataFrame):
-        X = X.infer_objects()
         is_float = np.array([dtype.kind == "f" for dtype in X.dtypes], bool)
         floats = [X.loc[:, is_float].to_numpy(float, na_value=np.nan)] if is_float.any() else []
         others = [column.to_numpy() for _, column in X.loc[:, ~is_float].items()]
         return _in_all(np.zeros(len(X), int), *map(_alike, floats + others))
     if X.dtype.kind == "f":
         return _same_but_for_rounding(X.reshape(X.shape[0], -1))
-    if X.dtype.kind in "OU" and X.ndim <= 2:
-        return _alike(pd.DataFrame(X)) if X.ndim == 2 else _alike_objects(X.tolist())
-    return pd.factorize(X)[0] if X.ndim == 1 and X.dtype.kind in "biu" else _identical(X)
+    return _alike_objects(X.tolist()) if X.dtype.kind in "OU" else _identical(X)
 
 
 def _alike_objects(cells: list) -> np.ndarray:
     present = [cell for cell in cells if not (pd.api.types.is_scalar(cell) and pd.isna(cell))]
     if all(isinstance(cell, str) for cell in present):
         return _near_duplicates([cell if isinstance(cell, str) else "" for cell in cells])
+    if _are_numbers(cells) and not all(isinstance(cell, Integral) for cell in cells):
+        return _alike(np.array(cells, float))
     if all(isinstance(cell, dict) and _are_numbers(cell.values()) for cell in cells) and any(cells):
         return _alike(DictVectorizer(sort=False).fit_transform(cells))
-    are_rows = all(type(cell) in (tuple, list) or _is_vector(cell) for cell in cells)
-    if are_rows and len(set(map(len, cells))) == 1:  # pairs of texts, or vectors
-        return _alike(pd.DataFrame(cells))
-    return _identical(np.fromiter(cells, object))
+    are_rows = all(type(cell) in (tuple, list) or getattr(cell, "ndim", 0) == 1 for cell in cells)
+    if not are_rows or len(set(map(len, cells))) > 1:
+        return _identical(np.fromiter(cells, object))
+    if _are_numbers(chain.from_iterable(cells)):
+        return _alike(np.array(cells, float))
+    return _in_all(*(_alike_objects(list(column)) for column in zip(*cells, strict=True)))
 
 
-def _is_vector(cell: object) -> bool:
-    return isinstance(cell, np.ndarray) and cell.ndim == 1
-
-
-def _are_numbers(values: Labels) -> bool:
+def _are_numbers(values: Iterable) -> bool:
     return all(issubclass(kind, Real) for kind in set(map(type, values)))
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import nbformat
 
+from stratlib.report.results import check_writable
 from stratlib.report.run import HOME
-from stratlib.runner.results import check_writable
 from stratlib.study import study_files
-from stratlib.study.output import MODEL, REPORT, predict_command, save_study
+from stratlib.study.result import MODEL, REPORT, predict_command
 
 
-def run_study(options: dict[str, Any], out: Path) -> None:
+def study_command(options: dict[str, Any], out: Path) -> None:
     """`options` are the arguments of `study_files`, and the parameters of the notebook."""
     check_writable(out)
     with warnings.catch_warnings(record=True) as caught:
@@ -20,7 +20,7 @@ def run_study(options: dict[str, Any], out: Path) -> None:
     said = [str(warning.message) for warning in caught if warning.category is UserWarning]
     study.notes += [f"{message.rstrip('.')}." for message in dict.fromkeys(said)]
     had_earlier = set(out.glob("**/earlier-*"))
-    folder = save_study(study, out, {"notebooks/study.ipynb": _notebook(options)})
+    folder = study.save(out, {"notebooks/study.ipynb": _notebook(options)})
     print(study.summary(), end="\n\n")
     for earlier in set(folder.glob("earlier-*")) - had_earlier:
         print(f"The files of the study before are now in {earlier}")
@@ -32,6 +32,7 @@ def _notebook(options: dict[str, Any]) -> str:
     """The own-data notebook, set to this study and ready to run from any folder."""
     notebook = nbformat.read(HOME / "notebooks" / "13-own-data.ipynb", as_version=4)
     settings = [f"{name} = {_located(name, value)!r}" for name, value in options.items()]
+    notebook.cells = [c for c in notebook.cells if "questions" not in c.metadata.get("tags", [])]
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
@@ -43,5 +44,7 @@ def _notebook(options: dict[str, Any]) -> str:
 def _located(name: str, value: object) -> object:
     if isinstance(value, tuple):
         return [_located(name, item) for item in value]
-    may_be_folder = name in ("encoder", "parser_model") and Path(str(value)).is_dir()
-    return str(Path(str(value)).resolve()) if isinstance(value, Path) or may_be_folder else value
+    path = Path(str(value))
+    is_folder = name in ("encoder", "parser_model") and path.is_dir()
+    is_path = isinstance(value, Path) or is_folder or (name.endswith("label") and path.is_file())
+    return str(path.resolve()) if is_path else value

@@ -7,29 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 
-from stratlib.kernels import (
-    Kernel,
-    LinearKernel,
-    PairKernel,
-    PartialTreeKernel,
-    SmoothedPartialTreeKernel,
-)
-from stratlib.text import (
-    AdditiveVectors,
-    BagOfWords,
-    DependencyTrees,
-    LexiconScores,
-    MentionText,
-    MentionTrees,
-    OpeningWords,
-    PairDistance,
-    PairTrees,
-    SentenceEmbeddings,
-    TfidfBag,
-    TweetNormalizer,
-    mention_features,
-    pair_features,
-)
+from stratlib import kernels, text
 from stratlib.text.mentions import OFFSETS, as_mentions, has_mentions
 from stratlib.text.tokens import TextTransformer
 from stratlib.tree import Tree
@@ -45,6 +23,7 @@ type Lexicons = dict[str, dict[str, float]]
 MOST_WEIGHTS = 2_800_000  # of a linear level: 11 MB in single precision
 MOST_TERMS = 200_000
 WORDS_PARSED, CHARACTERS_PARSED = 150, 2000
+LINEAR = kernels.LinearKernel()
 
 
 @dataclass
@@ -60,6 +39,10 @@ class Task:
     def tree_columns(self) -> list[str]:
         return [name for name in self.columns if name not in ("text", "text_a", "text_b", *OFFSETS)]
 
+    def inputs(self, rows: pd.DataFrame) -> Rows:
+        """The examples as the levels take them."""
+        return rows["text"] if self.columns == ["text"] else rows[self.columns]
+
     def plain(self, X: Rows) -> list[str]:
         """Each example as one string without marks."""
         return self.shown(X)
@@ -72,7 +55,7 @@ class Task:
         """Why each row cannot be used, or an empty string."""
         texts = frame[[name for name in self.columns if name.startswith("text")]]
         faults = np.full(len(frame), "", object)
-        faults[~texts.map(lambda text: isinstance(text, str)).all(axis=1).to_numpy()] = "no text"
+        faults[~texts.map(lambda cell: isinstance(cell, str)).all(axis=1).to_numpy()] = "no text"
         for row in np.flatnonzero(faults == "").tolist():
             faults[row] = self._fault(frame, row)
         return faults
@@ -84,32 +67,32 @@ class Task:
     def features(self, space: Space, lexicons: Lexicons, classes: int) -> FeatureUnion:
         """What the cheap level reads. More classes get fewer terms, which keeps a model small."""
         terms = min(MOST_TERMS, MOST_WEIGHTS // classes)
-        negation = TweetNormalizer(negation=True, hashtag_words=True)
+        negation = text.TweetNormalizer(negation=True, hashtag_words=True)
         words, characters, opening = (int(share * terms) for share in (0.45, 0.45, 0.1))
         parts = [
-            ("words", make_pipeline(negation, TfidfBag(2, "words", 2, words))),
-            ("characters", TfidfBag(5, "characters", 2, characters)),
-            ("opening", make_pipeline(OpeningWords(), TfidfBag(3, "words", 2, opening))),
-            *((name, LexiconScores(lexicon)) for name, lexicon in lexicons.items()),
-            *([] if space is None else [("vectors", AdditiveVectors(space))]),
+            ("words", make_pipeline(negation, text.TfidfBag(2, "words", 2, words))),
+            ("characters", text.TfidfBag(5, "characters", 2, characters)),
+            ("opening", make_pipeline(text.OpeningWords(), text.TfidfBag(3, "words", 2, opening))),
+            *((name, text.LexiconScores(lexicon)) for name, lexicon in lexicons.items()),
+            *([] if space is None else [("vectors", text.AdditiveVectors(space))]),
         ]
         return FeatureUnion(
             parts, transformer_weights={"opening": 0.5} | dict.fromkeys(lexicons, 0.3)
         )
 
-    def encoded(self, encoder: SentenceEmbeddings) -> Reader:
+    def encoded(self, encoder: text.SentenceEmbeddings) -> Reader:
         """What reads an example through an encoder."""
         return encoder
 
     def parsed(self, **parser: object) -> Reader:
         """What turns an example into trees. Of a long text it reads only the start."""
-        start = OpeningWords(WORDS_PARSED, CHARACTERS_PARSED)
-        return make_pipeline(start, DependencyTrees("lct").set_params(**parser))
+        start = text.OpeningWords(WORDS_PARSED, CHARACTERS_PARSED)
+        return make_pipeline(start, text.DependencyTrees("lct").set_params(**parser))
 
-    def tree_kernel(self, trees: Reader | str, space: Space) -> Kernel:
+    def tree_kernel(self, trees: Reader | str, space: Space) -> kernels.Kernel:
         """The tree level's kernel, on a parser or a column."""
-        kernel = _syntax(space, 0.4, 0.8).on(trees) + LinearKernel().on(BagOfWords(2)) * 0.5
-        return kernel if space is None else kernel + LinearKernel().on(AdditiveVectors(space)) * 0.5
+        kernel = _syntax(space, 0.4, 0.8).on(trees) + LINEAR.on(text.BagOfWords(2)) * 0.5
+        return kernel if space is None else kernel + LINEAR.on(text.AdditiveVectors(space)) * 0.5
 
 
 class MentionTask(Task):
@@ -118,7 +101,7 @@ class MentionTask(Task):
     tree_cost = 0.3
 
     def plain(self, X: Rows) -> list[str]:
-        return MentionText("sentence").transform(X).tolist()
+        return text.MentionText("sentence").transform(X).tolist()
 
     def _fault(self, frame: pd.DataFrame, row: int) -> str:
         by_offsets = OFFSETS[0] in self.columns
@@ -129,16 +112,16 @@ class MentionTask(Task):
         return ""
 
     def features(self, space: Space, lexicons: Lexicons, classes: int) -> FeatureUnion:
-        return mention_features(space)
+        return text.mention_features(space)
 
-    def encoded(self, encoder: SentenceEmbeddings) -> Reader:
-        return make_pipeline(MentionText("sentence"), encoder)
+    def encoded(self, encoder: text.SentenceEmbeddings) -> Reader:
+        return make_pipeline(text.MentionText("sentence"), encoder)
 
     def parsed(self, **parser: object) -> Reader:
-        return MentionTrees().set_params(**parser)
+        return text.MentionTrees().set_params(**parser)
 
-    def tree_kernel(self, trees: Reader | str, space: Space) -> Kernel:
-        return LinearKernel().on(mention_features(space)) + 6 * _syntax(space, 0.7, 0.7).on(trees)
+    def tree_kernel(self, trees: Reader | str, space: Space) -> kernels.Kernel:
+        return LINEAR.on(text.mention_features(space)) + 6 * _syntax(space, 0.7, 0.7).on(trees)
 
 
 class PairTask(Task):
@@ -152,34 +135,32 @@ class PairTask(Task):
         return []
 
     def plain(self, X: Rows) -> list[str]:
-        return [f"{first} {second}" for first, second in zip(X["text_a"], X["text_b"], strict=True)]
+        return list(map(" ".join, zip(X["text_a"], X["text_b"], strict=True)))
 
     def shown(self, X: Rows) -> list[str]:
-        return [
-            f"{first} ‖ {second}" for first, second in zip(X["text_a"], X["text_b"], strict=True)
-        ]
+        return list(map(" ‖ ".join, zip(X["text_a"], X["text_b"], strict=True)))
 
     def _fault(self, frame: pd.DataFrame, row: int) -> str:
         return ""
 
     def features(self, space: Space, lexicons: Lexicons, classes: int) -> FeatureUnion:
-        return pair_features()
+        return text.pair_features()
 
-    def encoded(self, encoder: SentenceEmbeddings) -> Reader:
-        return PairDistance(encoder)
+    def encoded(self, encoder: text.SentenceEmbeddings) -> Reader:
+        return text.PairDistance(encoder)
 
     def parsed(self, **parser: object) -> Reader:
-        return PairTrees().set_params(**parser)
+        return text.PairTrees().set_params(**parser)
 
-    def tree_kernel(self, trees: Reader | str, space: Space) -> Kernel:
-        syntax = PairKernel(PartialTreeKernel(), "product").on(trees)
-        return LinearKernel().on(pair_features()) + 2 * syntax
+    def tree_kernel(self, trees: Reader | str, space: Space) -> kernels.Kernel:
+        syntax = kernels.PairKernel(kernels.PartialTreeKernel(), "product").on(trees)
+        return LINEAR.on(text.pair_features()) + 2 * syntax
 
 
-def _syntax(space: Space, lam: float, mu: float) -> Kernel:
+def _syntax(space: Space, lam: float, mu: float) -> kernels.Kernel:
     if space is None:
-        return PartialTreeKernel(lam=lam, mu=mu)
-    return SmoothedPartialTreeKernel(space, lam=lam, mu=mu)
+        return kernels.PartialTreeKernel(lam=lam, mu=mu)
+    return kernels.SmoothedPartialTreeKernel(space, lam=lam, mu=mu)
 
 
 def task_of(frame: pd.DataFrame) -> Task:
@@ -189,7 +170,7 @@ def task_of(frame: pd.DataFrame) -> Task:
     if any(name in frame for name in OFFSETS):
         return MentionTask(["text", *OFFSETS])
     if "text" in frame:
-        marked = [has_mentions([text]) for text in frame["text"].dropna()[:1000]]
+        marked = [has_mentions([cell]) for cell in frame["text"].dropna()[:1000]]
         if 2 * sum(marked) > len(marked):
             return MentionTask(["text"])
     trees = [name for name in frame if len(frame) and isinstance(frame[name].iloc[0], Tree)]
