@@ -196,10 +196,18 @@ def offline_home(peer, tmp_path, monkeypatch):
     embeddings._encoder.cache_clear()
 
 
+def test_a_plain_transformer_takes_the_mean_of_its_tokens(offline_home, peer):
+    (offline_home / "modules.json").unlink()
+    known_to_lack = offline_home.parents[1] / ".no_exist" / offline_home.name
+    known_to_lack.mkdir(parents=True, exist_ok=True)
+    (known_to_lack / "modules.json").touch()
+    np.testing.assert_allclose(SentenceEmbeddings().transform(TEXTS), peer.encode(TEXTS), atol=1e-5)
+
+
 def test_the_librarys_own_folder_is_searched(offline_home, peer):
     rows = SentenceEmbeddings("all-MiniLM-L6-v2").transform(TEXTS)
     np.testing.assert_allclose(rows, peer.encode(TEXTS), atol=1e-5)
-    with pytest.raises(FileNotFoundError, match=r"could not be downloaded \(.*local cache"):
+    with pytest.raises(FileNotFoundError, match=r"revision 'v9'.*downloaded \(.*offline mode"):
         SentenceEmbeddings(revision="v9").transform(TEXTS)
 
 

@@ -34,7 +34,7 @@ from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel, tree
 from stratlib.text import DependencyTrees
 from stratlib.text import trees as text_trees
-from stratlib.text.spacy_parser import SpacyParser
+from stratlib.text.parsers import SpacyParser
 
 
 def threads_used():

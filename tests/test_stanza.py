@@ -24,7 +24,7 @@ from stratlib import Tree, count_costs
 from stratlib._support.files import atomic, content_key
 from stratlib.datasets import corpus_folder, read_examples
 from stratlib.kernels import SubsetTreeKernel
-from stratlib.text import ConstituencyTrees, DependencyTrees, stanza_parser, tree_from_conllu
+from stratlib.text import ConstituencyTrees, DependencyTrees, parsers, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree, parse_from_stanza
 
 TEXTS = ["The cats run.", "", "Who wrote it? I don't know.\n\nAsk Ann", "?!"]
@@ -153,7 +153,7 @@ def trained(stanza, treebank, pytestconfig):
 
 
 def forget_models():
-    stanza_parser._load.cache_clear()
+    parsers._load_stanza.cache_clear()
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from stratlib._support.costs import count_costs
 from stratlib._support.memory import DiskCache, one_call
 from stratlib.text import DependencyTrees, tree_from_conllu
 from stratlib.text.dependency import LAYOUTS, build_tree
-from stratlib.text.spacy_parser import SpacyParser
+from stratlib.text.parsers import SpacyParser
 
 STORED = DiskCache("parses")
 CATS = {

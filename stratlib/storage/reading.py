@@ -11,8 +11,7 @@ from scipy import sparse
 
 from stratlib.kernels.prepared import Prepared
 from stratlib.storage.listed import FIXED_PARAMETERS, listed_classes, listed_fields
-from stratlib.storage.migration import migrate
-from stratlib.storage.restoring import compare_versions, restore
+from stratlib.storage.restoring import compare_versions, migrate, restore
 from stratlib.text.word_space import as_space
 from stratlib.tree import Tree
 

@@ -1,7 +1,8 @@
-"""Finishing a loaded part: rebuilding what is not saved, checking what compiled code trusts."""
+"""From what a file says to a part that works: in today's terms, whole, and checked."""
 
 import warnings
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,62 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from stratlib._support.score_matrix import score_columns
+from stratlib.cascade.level import Trained
 from stratlib.learners import LinearPA
 from stratlib.learners.base import KernelMachine
 from stratlib.text import SentenceEmbeddings
+from stratlib.text.embeddings import E5_NAME, is_e5
+
+
+def migrate(format: int, name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
+    """Change an older file's part in place, so that it gives the scores that it gave."""
+    if format == 1:
+        _from_format_1(name, parameters, fields)
+    if parameters.get("exact_keys"):
+        fields["exact_keys_"] = True
+    if name == "SmoothedPartialTreeKernel" and "exact_keys" in parameters:
+        fields["lexemes_only_"] = True
+    if name == "SentenceEmbeddings" and "probe_" not in fields:
+        # "" meant the prompt that the model declares, and e5 was known only by its folder's name.
+        model, prompt = parameters["model"], parameters.get("prompt", "")
+        if prompt == "" or (prompt is None and not E5_NAME.search(Path(model).name)):
+            parameters["prompt"] = "" if is_e5(model) else None
+    if name == "KernelPA" and parameters.get("budget") is not None and parameters.get("average"):
+        parameters["average"] = None  # a budget used to turn averaging off
+
+
+def _from_format_1(name: str, parameters: dict[str, Any], fields: dict[str, Any]) -> None:
+    if name in ("LinearPA", "KernelPA"):
+        parameters["average"] = False
+    if name == "LinearPA" and "coef_" in fields:
+        weights = np.ascontiguousarray(fields["coef_"].T)
+        fields.update(weights_=weights, lag_=np.zeros_like(weights), width_=len(weights))
+    if name == "KernelPA" and "dual_coef_" in fields:
+        fields.update(alphas_=fields["dual_coef_"], lag_=np.zeros_like(fields["dual_coef_"]))
+    if name in ("AdditiveVectors", "SmoothedPartialTreeKernel"):
+        parameters["exact_keys"] = True
+    if name == "StratifiedClassifier" and "levels_" in fields:
+        _cascade_from_format_1(parameters, fields)
+
+
+def _cascade_from_format_1(parameters: dict[str, Any], fields: dict[str, Any]) -> None:
+    chains = list(zip(*fields["levels_"], strict=True))
+    fields["trained_"] = [[Trained(model) for model in chain] for chain in chains]
+    fields["gate_"] = "per_class" if len(chains) > 1 else "gap"
+    fields["seen_"] = getattr(chains[0][0], "seen_", 0)
+    if "versions_" in fields:
+        fields["versions_"] = {
+            (level, share): [Trained(model) for model in models]
+            for level, share, models in fields["versions_"]
+        }
+    elif np.isinf(fields["margins_"]).any():
+        # A level with an infinite margin ran and passed everything on, where now it is skipped.
+        fields["margins_"] = np.nan_to_num(fields["margins_"])
+        parameters["margins"] = fields["margins_"].tolist()
 
 
 def restore(part: Any) -> None:
-    """Each case applies only if the part was fitted."""
+    """Rebuild what is not saved of a fitted part, and check what compiled code trusts."""
     match part:
         case TfidfVectorizer(vocabulary_=vocabulary, use_idf=False):
             settings = {name: getattr(part, name) for name in TfidfTransformer().get_params()}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import linalg, sparse
 
-from stratlib._support.compiled import compiled
+from stratlib._support.compiled import outer_loop
 from stratlib._support.parallel import on_threads, progress
 
 
@@ -62,7 +62,6 @@ def _multiply(matrix: sparse.sparray, dense: np.ndarray) -> np.ndarray:
     return np.hstack(list(on_threads(matrix.__matmul__, columns, "multiplying")))
 
 
-@compiled()
 def _count_block(
     tokens: np.ndarray, words: int, contexts: int, window: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -72,28 +71,33 @@ def _count_block(
     `words` get a row and those below `contexts` a column.
     """
     # Visiting the tokens word by word lets one dense row do the counting, with no sort or hash.
-    first = np.zeros(words + 1, np.int64)
-    for token in tokens:
-        if 0 <= token < words:
-            first[token + 1] += 1
-    room = np.minimum(first * 2 * window, contexts).sum()
-    first = np.cumsum(first)
-    places, filled = np.empty(first[-1], np.int32), first.copy()
-    for place, token in enumerate(tokens):
-        if 0 <= token < words:
-            places[filled[token]] = place
-            filled[token] += 1
+    places = np.flatnonzero((tokens >= 0) & (tokens < words)).astype(np.int32)
+    marks = np.ones(len(places), bool), (tokens[places], places)
+    by_word = sparse.csr_array(marks, (words, len(tokens)))
+    room = np.minimum(np.diff(by_word.indptr).astype(int) * 2 * window, contexts).sum()
+    counts = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(words + 1, np.int32)
+    _add_neighbours(tokens, by_word.indices, by_word.indptr, window, np.zeros(contexts), counts)
+    return counts
 
-    values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
-    starts, row, size = np.zeros(words + 1, np.int32), np.zeros(contexts), 0
-    for word in range(words):
-        for place in places[first[word] : first[word + 1]]:
+
+@outer_loop
+def _add_neighbours(
+    tokens: np.ndarray,
+    places: np.ndarray,
+    first: np.ndarray,
+    window: int,
+    row: np.ndarray,
+    counts: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    (values, columns, starts), size = counts, 0
+    for word in range(len(first) - 1):
+        for occurrence in range(first[word], first[word + 1]):
             for side in (-1, 1):
                 for distance in range(1, window + 1):
-                    context = tokens[place + side * distance]
+                    context = tokens[places[occurrence] + side * distance]
                     if context < 0:
                         break
-                    if context < contexts:
+                    if context < len(row):
                         if row[context] == 0:
                             columns[size] = context
                             size += 1
@@ -102,4 +106,3 @@ def _count_block(
             values[entry] = row[columns[entry]]
             row[columns[entry]] = 0
         starts[word + 1] = size
-    return values[:size].copy(), columns[:size].copy(), starts

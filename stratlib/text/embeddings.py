@@ -186,13 +186,14 @@ def _on_the_hub(model: str, revision: str | None, home: str | None) -> _Source:
             return _Source(name, Path(path).parent.name)
         except (OSError, TypeError, ValueError) as error:
             cause = error
-    raise _missing(model, cause) from cause
+    raise _missing(model, revision, cause) from cause
 
 
-def _missing(model: str, cause: Exception) -> FileNotFoundError:
+def _missing(model: str, revision: str | None, error: Exception) -> FileNotFoundError:
+    cause = " ".join(str(error.__cause__ or error).split())[:300]
     return FileNotFoundError(
-        f"the encoder {model!r} is not a whole model's folder, and could not be downloaded "
-        f"({' '.join(str(cause).split())[:300]})"
+        f"the encoder {model!r}{f' at revision {revision!r}' if revision else ''} is not a whole "
+        f"model's folder, and could not be downloaded ({cause})"
     )
 
 
@@ -204,7 +205,7 @@ def _encoder(source: _Source) -> "SentenceTransformer":
     try:
         return _load(source, local_files_only=False)
     except (OSError, TypeError, ValueError) as error:
-        raise _missing(source.name, error) from error
+        raise _missing(source.name, source.commit, error) from error
 
 
 def _load(source: _Source, local_files_only: bool) -> "SentenceTransformer":

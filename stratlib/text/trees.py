@@ -26,8 +26,7 @@ from stratlib.text.dependency import (
     parse_from_spacy,
     parse_from_stanza,
 )
-from stratlib.text.spacy_parser import SpacyParser
-from stratlib.text.stanza_parser import StanzaConstituencyParser, StanzaParser
+from stratlib.text.parsers import SpacyParser, StanzaConstituencyParser, StanzaParser
 from stratlib.text.tokens import TextTransformer
 from stratlib.tree import Tree
 
