@@ -1,22 +1,50 @@
-"""The paper's tables and the points of its figures, from the results of `Task.run`."""
+"""The paper's settings and published figures, and our curves laid out as its tables."""
 
 import json
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.metrics import accuracy_score
+from sklearn.preprocessing import FunctionTransformer
 
-from stratlib.experiments.paper_task import RULES, Setting, Task, pick
 from stratlib.report.run import data_file
+from stratlib.scores.intervals import MeanF1
 
-MARGINS = [round(0.1 * step, 1) for step in range(1, 11)]
-LEARNERS = {"pa": "Online (PA)", "svm": "Batch (SVM)"}
-_ORDINALS = ["First", "Second", "Third"]
-_SCORES = ["score", "spread", "low", "high"]
+RULES = {"MCompl": "last", "MConf": "confident", "Aver": "average"}
+FIRST_ALONE, LAST_ALONE = 0.0, np.inf  # the margins at which one level answers everything
+_LEARNERS = {"PA": "Online (PA)", "SVM": "Batch (SVM)"}
 _SAVINGS = {"saving": "Evaluations", "pair_saving": "Distinct pairs", "text_saving": "Texts"}
 
 
+class Setting(NamedTuple):
+    """`levels` reads as in the paper: "*LIN > LIN+RBF" is a linear learner, then a kernel sum."""
+
+    learner: str  # "svm" or "pa"
+    levels: str
+    routing: str = "paper"  # or "cross_validated" or "contenders"
+
+    @property
+    def names(self) -> list[str]:
+        return self.levels.split(" > ")
+
+    @property
+    def label(self) -> str:
+        routing = "" if self.routing == "paper" else f" ({self.routing.replace('_', '-')})"
+        return f"{self.learner.upper()} {self.levels.replace('>', '→')}{routing}"
+
+
+type Curves = dict[Setting, pd.DataFrame]  # each from `saving_curve`
+
+
 def tuned(corpus: str) -> dict:
-    """The parameters that the tuning notebook chose for "questions" or "tweets"."""
+    """The parameters that the tuning notebook chose for "questions" or "tweets".
+
+    `gamma` and `C` are by learner. `C[learner]` has each level's own, and under "first" that of
+    the *LIN which opens a cascade.
+    """
     return json.loads(data_file("tuned.json").read_bytes())[corpus]
 
 
@@ -25,26 +53,116 @@ def published(*tables: int) -> pd.DataFrame:
     return cells[cells.table.isin(tables)]
 
 
+def published_figures(setting: Setting, table: int) -> pd.Series:
+    """The paper's scores for `linear` and `kernel` alone and their `cascade`, and its `saving`."""
+    cells = published(table).query("learner == @setting.learner and rule in ('', 'MCompl')")
+    cells = cells.set_index("levels").reindex([setting.names[0], setting.names[-1], setting.levels])
+    figures = [*cells.score, cells.saving_percent.iloc[-1]]
+    return pd.Series(figures, ["linear", "kernel", "cascade", "saving"])
+
+
 def table_settings(*tables: int) -> list[Setting]:
-    """The learners and cascades of the paper's numbered tables, each after its earlier levels."""
-    cells = published(*tables)
+    """The cascades of the paper's numbered tables. Its single learners are their levels."""
+    cells = published(*tables).query("rule != ''")
     return list(dict.fromkeys(map(Setting, cells.learner, cells.levels)))
 
 
-def beside_published(task: Task, results: pd.DataFrame, table: int) -> pd.DataFrame:
+def numbered(train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, ...]:
+    """X, y, X_test and y_test, in which an example is its row number in train, then test."""
+    X, X_test = np.split(np.arange(len(train) + len(test))[:, None], [len(train)])
+    return X, train.label.to_numpy(str), X_test, test.label.to_numpy(str)
+
+
+def rows_of(matrix: sparse.csr_matrix) -> FunctionTransformer:
+    """A transformer from row numbers to those rows. Its clones share the matrix."""
+    return FunctionTransformer(lambda rows: matrix[rows.ravel()])
+
+
+def class_costs(y: np.ndarray) -> dict[str, float]:
+    """Each class's negatives / positives, as a `class_weight`."""
+    labels, counts = np.unique(y, return_counts=True)
+    return dict(zip(labels.tolist(), ((len(y) - counts) / counts).tolist(), strict=True))
+
+
+def point(curve: pd.DataFrame, margin: float, rule: str = "MCompl") -> pd.Series:
+    return curve[(curve.margin == margin) & (curve.rule == RULES[rule])].iloc[0]
+
+
+def at_margins(curve: pd.DataFrame, margins: Sequence[float]) -> pd.DataFrame:
+    """What a figure draws: the rows under MCompl at these margins, and for each level alone."""
+    return curve[curve.margin.isin([FIRST_ALONE, *margins, LAST_ALONE]) & (curve.rule == "last")]
+
+
+def nearest(curve: pd.DataFrame, saving: float) -> pd.Series:
+    """The point whose saving is nearest the given one. No test label has a say in it."""
+    points = curve[(curve.rule == "last") & (curve.margin > 0) & (curve.margin < np.inf)]
+    return points.loc[(points.saving - saving).abs().idxmin()]
+
+
+def mean_over_savings(curve: pd.DataFrame, start: float = 0.5) -> float:
+    """A curve's mean height from a saving of `start` to 1, with its points joined by lines."""
+    points = curve.sort_values("saving")
+    return float(np.interp(np.linspace(start, 1, 501), points.saving, points.score).mean())
+
+
+def choices(trials: pd.DataFrame) -> pd.DataFrame:
+    """For each `learner` and `level` tuned: the best `value` and `C`, and its lead on the next."""
+    rows = {}
+    for (learner, level), own in trials.groupby(["learner", "level"], sort=False):
+        scores = own.set_index(["value", "C", "split"]).score.unstack("split")
+        scores = scores.iloc[np.argsort(-scores.mean(axis=1), kind="stable")]
+        (value, C), gains = scores.index[0], scores.iloc[0] - scores.iloc[1]
+        rows[learner.upper(), level] = (
+            {"Kernel": f"{value:g}".replace("nan", ""), "C": f"{C:g}"}
+            | {"C tried": f"{own.C.min():g} to {own.C.max():g}", "Score": scores.iloc[0].mean()}
+            | {"Lead": gains.mean(), "±": gains.sem()}
+        )
+    return pd.DataFrame.from_dict(rows, "index").rename_axis(["Learner", "Level"])
+
+
+def one_example(truth: np.ndarray, f1: MeanF1 | None) -> float:
+    """How far the score falls from perfect when one test example, the worst, is mislabelled."""
+    classes, first_rows = np.unique(truth, return_index=True)
+    spoilt = (
+        np.where(np.arange(len(truth)) == row, label, truth)
+        for row in first_rows
+        for label in classes
+    )
+    return 1 - min((f1 or accuracy_score)(truth, predicted) for predicted in spoilt)
+
+
+def scale_of(f1: MeanF1 | None) -> int:
+    """The paper gives accuracy in per cent, and F1 from 0 to 1."""
+    return 1 if f1 else 100
+
+
+def _figures(row: pd.Series, scale: int, saves: bool = True) -> dict[str, float]:
+    shares = row.saving, row.pair_saving, 1 - row.reach
+    savings = 100 * np.array(shares, float) if saves else np.full(3, np.nan)
+    scores = {name: scale * row[name] for name in ("score", "spread", "low", "high")}
+    return scores | dict(zip(_SAVINGS, savings, strict=True))
+
+
+def beside_published(
+    curves: Curves, table: int, margin: float, truth: np.ndarray, f1: MeanF1 | None = None
+) -> pd.DataFrame:
     """A row for every cell of one of the paper's tables, ours beside the published one."""
+    rows, scale = [], scale_of(f1)
     cells = published(table).sort_values("learner", kind="stable", ascending=False)
-    rows = []
-    for _, cell in cells.iterrows():
-        ours = pick(results, Setting(cell.learner, cell.levels), cell.rule)
+    for learner, levels, rule, score, saving in cells.drop(columns="table").to_numpy():
+        if rule:
+            row = point(curves[Setting(learner, levels)], margin, rule)
+        else:
+            alone = FIRST_ALONE if levels == "*LIN" else LAST_ALONE
+            row = point(curves[Setting(learner, f"*LIN > {levels}")], alone)
+        ours = _figures(row, scale, saves=bool(rule) and not levels.endswith("*LIN"))
         rows.append(
-            {"learner": cell.learner.upper(), "levels": cell.levels, "rule": cell.rule}
-            | {"published": cell.score}
-            | dict(ours[_SCORES])
-            | {"published_saving": cell.saving_percent}
+            {"learner": learner.upper(), "levels": levels, "rule": rule, "published": score}
+            | {name: value for name, value in ours.items() if name not in _SAVINGS}
+            | {"published_saving": saving}
             | {name: round(ours[name], 1) for name in _SAVINGS}
         )
-    return pd.DataFrame(rows).assign(one_example=task.one_example())
+    return pd.DataFrame(rows).assign(one_example=scale * one_example(truth, f1))
 
 
 def in_paper_layout(cells: pd.DataFrame, score_name: str, decimals: int) -> pd.DataFrame:
@@ -55,15 +173,12 @@ def in_paper_layout(cells: pd.DataFrame, score_name: str, decimals: int) -> pd.D
 
     def both(ours: float, theirs: float, decimals: int) -> str:
         ours_text, their_text = (f"{value:z.{decimals}f}" for value in (ours, theirs))
-        text = ours_text if np.isnan(theirs) else f"{ours_text} ({their_text})"
+        text = ours_text if np.isnan(theirs) else f"{ours_text}\N{NO-BREAK SPACE}({their_text})"
         return text.replace("(0.", "(.").removeprefix("0" if decimals else "")
 
-    headings = {learner.upper(): f"{name}: {score_name}" for learner, name in LEARNERS.items()}
-    table = pd.DataFrame(
-        "",
-        cells.levels.unique(),
-        pd.MultiIndex.from_product([headings.values(), [*RULES, "Saved (%)"]]),
-    )
+    headings = {learner: f"{name}: {score_name}" for learner, name in _LEARNERS.items()}
+    columns = pd.MultiIndex.from_product([headings.values(), [*RULES, "Saved (%)"]])
+    table = pd.DataFrame("", cells.levels.unique(), columns)
     for cell in cells.itertuples():
         heading = headings[cell.learner]
         score = both(cell.score, cell.published, decimals)
@@ -72,13 +187,15 @@ def in_paper_layout(cells: pd.DataFrame, score_name: str, decimals: int) -> pd.D
             saving = both(cell.saving, cell.published_saving, 0)
             table.loc[cell.levels, (heading, "Saved (%)")] = saving
     levels = table.index.to_series().str.split(" > ", expand=True).fillna("–")
-    levels.columns = pd.MultiIndex.from_product([["Level"], _ORDINALS[: levels.shape[1]]])
+    ordinals = ["First", "Second", "Third"][: levels.shape[1]]
+    levels.columns = pd.MultiIndex.from_product([["Level"], ordinals])
     return pd.concat([levels, table], axis=1).reset_index(drop=True)
 
 
 def uncertainty(cells: pd.DataFrame, decimals: int) -> str:
     """A sentence for a table's caption."""
-    half_width, spread = ((cells.high - cells.low) / 2).median(), cells.spread.dropna()
+    half_width = ((cells.high - cells.low) / 2).median()
+    spread = cells.spread[cells.learner == "PA"]
     return (
         f"A typical 95% interval over the test set is ±{half_width:.{decimals}f}. PA's scores are "
         f"means over shuffles, with standard deviations of {spread.min():.{decimals}f} to "
@@ -86,38 +203,36 @@ def uncertainty(cells: pd.DataFrame, decimals: int) -> str:
     )
 
 
-def savings(results: pd.DataFrame, cascades: list[Setting]) -> pd.DataFrame:
+def savings(curves: Curves, settings: Sequence[Setting], margin: float) -> pd.DataFrame:
     """What each cascade saves, in per cent, by three ways of counting."""
-    index = pd.MultiIndex.from_tuples(
-        [(cascade.learner.upper(), cascade.label) for cascade in cascades],
-        names=["Learner", "Levels"],
-    )
-    rows = [pick(results, cascade)[list(_SAVINGS)].to_numpy(float) for cascade in cascades]
-    return pd.DataFrame(rows, index, [f"{name} (%)" for name in _SAVINGS.values()])
+    rows = {setting.label: _figures(point(curves[setting], margin), 1) for setting in settings}
+    table = pd.DataFrame(rows).T[list(_SAVINGS)].rename_axis("Cascade")
+    return table.rename(columns=lambda name: f"{_SAVINGS[name]} (%)")
 
 
-def curve_settings(levels: dict[str, str]) -> list[Setting]:
-    """Each learner's cascade at the figures' margins and at 2; the SVM's by both routings."""
-    return [
-        Setting(learner, cascade, margin)
-        for learner, cascade in levels.items()
-        for margin in [*MARGINS, 2.0]
-    ] + [Setting("svm", levels["svm"], margin, "cross_validated") for margin in MARGINS]
+def figure_points(curves: Curves, f1: MeanF1 | None = None) -> pd.DataFrame:
+    """The points of a figure, from `at_margins`, then the levels of its curves alone."""
+    rows, alone, scale = [], [], scale_of(f1)
+    for setting, curve in curves.items():
+        learner, levels, routing = setting
+        for _, row in curve.iterrows():
+            cells = {"learner": learner, "levels": levels, "margin": row.margin, "routing": routing}
+            if FIRST_ALONE < row.margin < LAST_ALONE:
+                rows.append(cells | _figures(row, scale))
+            elif routing == "paper" or row.margin == FIRST_ALONE:
+                name = setting.names[0 if row.margin == FIRST_ALONE else -1]
+                alone.append(cells | {"levels": name, "margin": 1} | _figures(row, scale, False))
+    return pd.DataFrame(rows + alone)
 
 
-def curves(results: pd.DataFrame, levels: dict[str, str]) -> pd.DataFrame:
-    """The points of a figure under MCompl, then its linear and monolithic references."""
-    points = [setting for setting in curve_settings(levels) if setting.margin in MARGINS]
-    points += [Setting(learner, "*LIN") for learner in levels]
-    points += [Setting(*cascade).monolithic() for cascade in levels.items()]
-    columns = [*Setting._fields, *_SCORES, *_SAVINGS]
-    return pd.DataFrame([pick(results, point) for point in points])[columns]
+def predictions(curves: Curves, truth: np.ndarray, margin: float) -> pd.DataFrame:
+    """A row per test example, and a column per setting, margin, rule and shuffle.
 
-
-def predictions(results: pd.DataFrame, truth: np.ndarray) -> pd.DataFrame:
-    """A row per test example, and a column per setting, rule and shuffle."""
-    columns = {"truth": truth}
-    for _, row in results.iterrows():
-        name = f"{row.learner}|{row.levels}|m={row.margin:g}|{row.routing}|{row.rule}"
-        columns |= {f"{name}|{shuffle}": run for shuffle, run in enumerate(row.predictions)}
+    The rules other than MCompl are given at the tables' `margin` only.
+    """
+    columns, names = {"truth": truth}, {rule: name for name, rule in RULES.items()}
+    for (learner, levels, routing), curve in curves.items():
+        for row in curve[(curve.rule == "last") | (curve.margin == margin)].itertuples():
+            name = f"{learner}|{levels}|m={row.margin:g}|{routing}|{names[row.rule]}"
+            columns |= {f"{name}|{shuffle}": run for shuffle, run in enumerate(row.predictions)}
     return pd.DataFrame(columns)

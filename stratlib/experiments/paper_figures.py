@@ -2,93 +2,67 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib import colors, pyplot
-from matplotlib.axes import Axes
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-_ROUTINGS = {"paper": ("the paper's algorithm", "o"), "cross_validated": ("cross-validated", "s")}
-_SAVED_TICKS = np.array([0, 50, 70, 80, 90, 95, 97, 99, 99.7, 99.9, 99.99])
-# Where a label may stand, in points from its marker.
-_SIDES = np.array([(0, 7), (0, -8), (6, 6), (-6, -7), (-6, 6), (6, -7), (10, 0), (-10, 0)])
+from stratlib.experiments.paper import FIRST_ALONE, LAST_ALONE, Curves, published_figures
+from stratlib.report import plot_saving_curve
+
+# On a linear axis most points would crowd together near 100% saved.
+_STRETCH = (lambda saved: -np.log(np.maximum(1.04 - saved, 1e-9)), lambda x: 1.04 - np.exp(-x))
 
 
-def plot_figure(points: pd.DataFrame, score_name: str) -> Figure:
-    """`paper.curves` as a figure two columns wide, with a panel for each learner."""
-    figure, axes = pyplot.subplots(1, points.learner.nunique(), figsize=(7, 3.1), squeeze=False)
-    figure.supylabel(score_name)
-    # On a linear axis most points would crowd together near 100% saved.
-    points = points.assign(remaining=(100 - points.saving).clip(lower=0.01))
-    panels = list(
-        zip(axes.flat, (own for _, own in points.groupby("learner", sort=False)), strict=True)
+def _legend_below(figure: Figure, columns: int) -> Figure:
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=columns
     )
-    for ax, own in panels:
-        _plot_references(ax, own[own.saving.isna()])
-        _plot_curves(ax, own.dropna(subset="saving"))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    figure.draw_without_rendering()  # labels are placed by where things end up on the page
-    for ax, own in panels:
-        _label_margins(ax, own.dropna(subset="saving"), own.score[own.saving.isna()])
     return figure
 
 
-def _plot_references(ax: Axes, learners: pd.DataFrame) -> None:
-    for alone in learners.itertuples():
-        is_linear = alone.levels == "*LIN"
-        label, dashes = ("*LIN alone", ":") if is_linear else ("last level alone", "--")
-        ax.axhline(alone.score, label=label, linestyle=dashes, color="0.3", linewidth=0.8)
-        if not is_linear:
-            ax.axhspan(alone.low, alone.high, color="0.93", zorder=0, label="its 95% interval")
+def plot_panels(panels: dict[str, dict[str, pd.DataFrame]], f1: bool = False) -> Figure:
+    """Saving curves by panel and name, on one scale. The legend is left to the caller."""
+    figure, axes = pyplot.subplots(1, len(panels), figsize=(7, 3.2), sharex=True, sharey=True)
+    for ax, (title, curves) in zip(axes, panels.items(), strict=True):
+        between = {
+            name: curve[~curve.margin.isin([FIRST_ALONE, LAST_ALONE])]
+            for name, curve in curves.items()
+        }
+        plot_saving_curve(between, ax).get_legend().remove()
+        ax.set(title=title, xlabel="Kernel evaluations saved", ylabel="")
+    least = axes[0].get_xlim()[0]
+    axes[0].set_xscale("function", functions=_STRETCH)
+    axes[0].set_xticks(
+        [0, 0.5, 0.7, 0.8, 0.9, 0.95, 1], ["0%", "50%", "70%", "80%", "90%", "95%", "100%"]
+    )
+    axes[0].set(xlim=(least - 0.1, 1.008), ylabel="Mean F1" if f1 else "Accuracy")
+    axes[0].yaxis.set_major_formatter("{x:.2f}" if f1 else "{x:.0%}")
+    axes[0].locator_params("y", steps=[1, 2, 5, 10])
+    return figure
 
 
-def _plot_curves(ax: Axes, cascades: pd.DataFrame) -> None:
-    for routing, line in cascades.groupby("routing", sort=False):
-        name, marker = _ROUTINGS[routing]
-        x, y, spread = line[["remaining", "score", "spread"]].to_numpy(float).T
-        ax.plot(x, y, marker=marker, color=_colour(routing), label=name)
-        ax.fill_between(x, y - spread, y + spread, color=_colour(routing), alpha=0.13, linewidth=0)
-    ax.set(xscale="log", xlabel="Kernel evaluations saved (%)")
-    ax.set_xticks(100 - _SAVED_TICKS, [f"{tick:g}" for tick in _SAVED_TICKS])
-    ax.set_xlim(min(cascades.remaining.max() * 1.6, 130), cascades.remaining.min() / 1.6)
-    ax.margins(y=0.1)
-    ax.minorticks_off()
-    ax.set_title(f"{cascades.learner.iloc[0].upper()}: {cascades.levels.iloc[0].replace('>', '→')}")
+def plot_cliff(by_cost: dict[float, pd.DataFrame]) -> Figure:
+    panels = {f"First level's C = {C:g}": {"Algorithm 2": own} for C, own in by_cost.items()}
+    return _legend_below(plot_panels(panels), 3)
 
 
-def _colour(routing: str) -> str:
-    return f"C{list(_ROUTINGS).index(routing)}"
-
-
-def _label_margins(ax: Axes, cascades: pd.DataFrame, references: pd.Series) -> None:
-    """Put each margin on the side of its point that is farthest from lines and other labels."""
-
-    def on_page(points: np.ndarray) -> np.ndarray:
-        return ax.transData.transform(points) * 72 / ax.figure.dpi
-
-    points = cascades[["remaining", "score"]].to_numpy(float)
-    centres = on_page(points)
-    heights = on_page(np.column_stack([np.ones(len(references)), references]))[:, 1]
-    joined = np.diff(cascades.margin) > 0
-    along_lines = np.linspace(centres[:-1][joined], centres[1:][joined], 8).reshape(-1, 2)
-    taken = np.vstack([centres, along_lines])
-    for point, centre, row in zip(points, centres, cascades.itertuples(), strict=True):
-        places = centre + _SIDES
-        # A label is half as wide again as it is high.
-        room = np.linalg.norm((places[:, None] - taken) / (1.5, 1), axis=2).min(axis=1)
-        for height in heights:
-            room = np.minimum(room, 1.4 * np.abs(places[:, 1] - height))
-        best = room.argmax()
-        taken = np.vstack([taken, places[best] + [[-4, 0], [4, 0], [0, 2], [0, -2]]])
-        darker = 0.75 * np.array(colors.to_rgb(_colour(row.routing)))
-        ax.annotate(
-            f"{row.margin:g}",
-            point,
-            tuple(_SIDES[best]),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            size=6,
-            color=darker,
-        )
+def plot_figure(curves: Curves, table: int) -> Figure:
+    """A panel for each learner, with the published figures of the paper's Table 1 or 3."""
+    settings = [setting for setting in curves if setting.routing == "paper"]
+    panels: dict[str, dict[str, pd.DataFrame]] = {setting.label: {} for setting in settings}
+    for setting, curve in curves.items():
+        name = setting.routing.replace("paper", "the paper's algorithm").replace("_", "-")
+        panels[setting._replace(routing="paper").label][name] = curve
+    figure = plot_panels(panels, f1=table == 3)
+    for ax, setting in zip(figure.axes, settings, strict=True):
+        best = curves[setting._replace(routing="contenders")].first_alone.iloc[0]
+        ax.axhline(best, color="0.35", linestyle="-.", lw=0.6, label="best bag of words alone")
+        theirs = published_figures(setting, table) / ([1, 1, 1, 100] if table == 3 else 100)
+        black = {"color": "black", "clip_on": False, "linestyle": ""}
+        ax.plot(theirs.saving, theirs.cascade, marker="*", ms=9, label="published: m = 1", **black)
+        at_edge = black | {"transform": ax.get_yaxis_transform(), "ms": 5}
+        ax.plot(0, theirs.kernel, marker=">", label="published: last level alone", **at_edge)
+        ax.plot(1, theirs.linear, marker="<", label="published: first level alone", **at_edge)
+    return _legend_below(figure, 3)
 
 
 def plot_margin(scores: pd.DataFrame, name: str, margin: float) -> Figure:
@@ -102,8 +76,7 @@ def plot_margin(scores: pd.DataFrame, name: str, margin: float) -> Figure:
         ax.hist(clipped[own.positive], bins, label=name)
         ax.hist(clipped[~own.positive], bins, histtype="step", linewidth=1.2, label="other classes")
         ax.set(title=part, xlabel="First level's score, p", ylabel="Questions")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    return figure
+    return _legend_below(figure, 3)
 
 
 def plot_corpus_sizes(sizes: pd.DataFrame, published: float) -> Figure:
@@ -113,13 +86,29 @@ def plot_corpus_sizes(sizes: pd.DataFrame, published: float) -> Figure:
     ax.errorbar(sizes.tokens, sizes.score, errors, marker="o", label="ours, with its 95% interval")
     ax.axhline(published, color="0.3", linestyle="--", label="published")
     ax.set(xscale="log", xlabel="Tokens read for the word space", ylabel="Mean F1")
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure
+    return _legend_below(figure, 2)
+
+
+def plot_stream(batches: pd.DataFrame, change: int) -> Figure:
+    """Each `learner` against the examples `seen`, with a band that spans the streams."""
+    titles = {"correct": "Accuracy (%)", "support": "Support vectors"}
+    titles["escalated"] = "Examples that reach the kernel (%)"
+    figure, axes = pyplot.subplots(1, 3, figsize=(7, 2.6))
+    learners = batches.groupby("learner", sort=False)
+    for ax, (measure, title) in zip(axes, titles.items(), strict=True):
+        for (name, own), style in zip(learners, [":", "--", "-", "-."], strict=True):
+            values = own.groupby("seen")[measure].agg(["mean", "min", "max"])
+            values = values.loc[change if "frozen" in name else 0 :]
+            ax.plot(values["mean"], style, label=name)
+            ax.fill_between(values.index, values["min"], values["max"], alpha=0.15, linewidth=0)
+        ax.axvline(change, color="0.6", linewidth=0.6)
+        ax.set(xlabel="Examples: films, then tweets", title=title)
+    return _legend_below(figure, 4)
 
 
 def plot_choices(results: pd.DataFrame, published: dict[str, pd.Series], bound: float) -> Figure:
-    """`Choices.run`'s losses against its savings, at m = 1 and near 90% saved, by learner."""
-    figure, axes = pyplot.subplots(1, len(published), figsize=(7, 3.1), sharey=True)
+    """Each reading's loss against its saving, at m = 1 and near 90% saved, by learner."""
+    figure, axes = pyplot.subplots(1, len(published), figsize=(7, 3.1), sharex=True, sharey=True)
     for ax, (learner, paper) in zip(axes, published.items(), strict=True):
         own = results[results.learner == learner]
         near = own[own.near]
@@ -129,9 +118,7 @@ def plot_choices(results: pd.DataFrame, published: dict[str, pd.Series], bound: 
         ax.plot(near.margin_saving, near.lost, "^", alpha=0.7, mew=0, label="ours, near 90% saved")
         lost = paper.kernel - paper.cascade
         ax.plot(paper.saving, lost, "*", color="black", markersize=10, label="published, m = 1")
-        claim = {"color": "black", "markersize": 10, "fillstyle": "none", "markeredgewidth": 0.7}
-        ax.plot(90, 0, "*", **claim, label="claimed")
+        ax.plot(90, 0, "*", color="black", ms=10, fillstyle="none", mew=0.7, label="claimed")
         ax.set(title=f"{learner.upper()}: *LIN → SPTK", xlabel="Kernel evaluations saved (%)")
     axes[0].set_ylabel("Accuracy lost against SPTK alone (points)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    return figure
+    return _legend_below(figure, 5)
