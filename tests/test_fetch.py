@@ -7,9 +7,9 @@ from threading import Thread
 
 import pytest
 
+from stratlib._support.files import _nltk_roots
 from stratlib.datasets import (
     DOWNLOADS,
-    corpora,
     corpus_folder,
     data_folder,
     fetch,
@@ -89,8 +89,8 @@ def test_a_failed_download_leaves_nothing_and_can_be_repeated(server, tmp_path, 
 
 
 def test_fetched_corpora_are_found_and_unpacked(server, monkeypatch):
-    cache_only = corpora._nltk_roots()[-1:]
-    monkeypatch.setattr(corpora, "_nltk_roots", lambda: cache_only)
+    cache_only = _nltk_roots()[-1:]
+    monkeypatch.setattr("stratlib._support.files._nltk_roots", lambda: cache_only)
     with pytest.raises(FileNotFoundError, match="'qc' is missing.*stratlib fetch corpora"):
         corpus_folder("qc")
     fetch("corpora")

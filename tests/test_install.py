@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from stratlib.datasets import corpora, corpus_folder, load_tweet_space
+from stratlib.datasets import corpus_folder, load_tweet_space
 from stratlib.text import DependencyTrees
 
 ROOT = Path(__file__).parents[1]
@@ -58,5 +58,5 @@ def test_nltks_folder_on_windows_is_searched(tmp_path, monkeypatch):
     (tmp_path / "nltk_data" / "corpora" / "own").mkdir(parents=True)
     monkeypatch.setenv("APPDATA", str(tmp_path))
     monkeypatch.setenv("STRATLIB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(corpora.sys, "platform", "win32")
+    monkeypatch.setattr(sys, "platform", "win32")
     assert corpus_folder("own") == tmp_path / "nltk_data" / "corpora" / "own"

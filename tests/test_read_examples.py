@@ -1,5 +1,7 @@
 import bz2
+import csv
 import gzip
+import io
 import json
 import lzma
 import re
@@ -14,8 +16,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stratlib import Tree, read_examples
-from stratlib._support.source import MAX_CHARACTERS
+from stratlib._support.source import MAX_CHARACTERS, Source
 from stratlib.datasets import iter_examples
+from stratlib.datasets.delimited import _blocks
 
 ROWS = [["Café, bon", "pos"], ["NA", "null"], ['a "b"\nc', "007"]]
 CSV = 'text,label\n"Café, bon",pos\nNA,null\n"a ""b""\nc",007\n'
@@ -314,3 +317,25 @@ def test_a_damaged_file_gives_examples_or_our_error(write, format, edits, named)
     else:
         texts = frame.filter(regex="^text(_[ab])?$").to_numpy()
         assert texts.size and all(isinstance(text, str) for text in texts.flat)
+
+
+@given(st.lists(st.lists(cells, min_size=2, max_size=2), min_size=1), st.integers(1, 40))
+def test_rows_and_their_lines_do_not_depend_on_where_a_block_ends(write, rows, size):
+    content = pd.DataFrame(rows).to_csv(index=False, header=False)
+    source = Source(write("a.csv", content))
+    source.separator = ","
+    reader = csv.reader(io.StringIO(content))
+    blocks = list(_blocks(source, True, size))
+    assert [end - 1 for block in blocks for end in block.lines[1:]] == [
+        reader.line_num for _ in reader
+    ]
+    assert b"".join(block.data for block in blocks).decode() == content
+    assert {width for block in blocks for width in block.widths} == {2}
+
+
+def test_long_tables_are_read_across_blocks(write):
+    texts = [f"{number:07}" for number in range(30_000)]
+    pieces = iter_examples(write("a.csv", "text\n" + "\n\n".join(texts) + "\n" * 200_000), rows=999)
+    assert pd.concat(pieces).text.tolist() == "\n\n".join(texts).split("\n")
+    wide = "text,label\n" + "x,a\n" * 3000 + "y,b" + "," * 2000 + "\n" + "x,a\n" * 3000
+    assert pairs(write("a.csv", wide)) == [["x", "a"]] * 3000 + [["y", "b"]] + [["x", "a"]] * 3000

@@ -10,7 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
@@ -49,6 +49,13 @@ def check_text(text: str) -> None:
         raise UnicodeError
 
 
+def _tidy(text: str) -> str:
+    """Plain line ends, and no byte-order mark, of which joined files have several."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r\n", "\n").replace("\r", " ")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+
 class Source:
     """A local file. Reading it keeps in `line` the place that an error names.
 
@@ -72,6 +79,7 @@ class Source:
         self.hint = ""  # follows the cause in an error
         self.separator = ""  # of a delimited file's cells
         self.spellings: dict[str, str] = {}  # of the columns' names, as the file has them
+        self.taken: dict[str, str | Path] = {}  # where the text and the label come from
         self.dropped: Counter[str] = Counter()
 
     def open(self) -> IO[bytes]:
@@ -79,21 +87,37 @@ class Source:
             raise ValueError("this is a folder or a pipe, and a file is needed")
         return self._opener(self.path, "rb")
 
+    @cached_property
+    def _newline(self) -> str | None:
+        """A carriage return alone ends a line only in a file whose first line ends so."""
+        with self._open_text("") as file:
+            return None if re.match(r"[^\r\n]*+\r++(?!\n)", file.read(20_000)) else "\n"
+
+    def _open_text(self, newline: str | None) -> IO[str]:
+        # A strict decoder would fail a whole buffer ahead of the line at fault.
+        return io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", newline)
+
     def lines(self, longest: int = MAX_CHARACTERS, checked: bool = True) -> Iterator[str]:
         """The lines. Unless `checked`, long ones are cut, and bad bytes become surrogates."""
-        # A strict decoder would fail a whole buffer ahead of the line at fault.
-        with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", newline="") as file:
-            # A carriage return alone ends a line only in a file whose first line ends so.
-            ends = None if re.match(r"[^\r\n]*+\r++(?!\n)", file.read(100_000)) else "\n"
-        with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", ends) as file:
+        with self._open_text(self._newline) as file:
             for self.line, text in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
-                if "\r" in text:
-                    text = text.rstrip("\r\n").replace("\r", " ") + "\n"
                 if checked and len(text) > longest:
                     check_length(len(text))
                 if checked and ("\0" in text or not text.isascii()):
                     check_text(text)
-                yield text.removeprefix("\ufeff")
+                yield _tidy(text)
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """Whole lines as UTF-8, about `size` characters at a time."""
+        with self._open_text(self._newline) as file:
+            while text := _tidy(file.read(size) + file.readline(MAX_CHARACTERS + 1)):
+                try:
+                    data = text.encode()
+                except UnicodeError:
+                    data = b"\0"
+                if b"\0" in data:
+                    all(self.lines())  # which fails on the line at fault
+                yield data if data.endswith(b"\n") else data + b"\n"
 
     def filled_lines(self) -> Iterator[str]:
         """The lines that are not blank, without their ends."""

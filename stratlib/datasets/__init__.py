@@ -1,7 +1,7 @@
 """Corpora, downloads and file formats."""
 
+from stratlib._support.files import corpus_folder
 from stratlib.datasets.corpora import (
-    corpus_folder,
     load_answers,
     load_corpus,
     load_entailment,

@@ -14,6 +14,7 @@ from stratlib._support.source import Source
 from stratlib.tree import Tree
 
 PAIR = ("text_a", "text_b")
+HEADER_WITHIN = 20  # rows
 UNNAMED = "unnamed: "  # and the column's position
 _TREE = re.compile(r"(tree|grct|lct|loct)(_[ab])?")
 _IDENTIFIER = re.compile(r"(.*[\W_]|tweet|doc|text|gu|uu|[qsu])?id|idx|index|no\.?|#")
@@ -32,11 +33,11 @@ def column_name(name: str) -> str:
 class Request:
     """What the user has said about a file. An empty name is no name."""
 
-    def __init__(
-        self, text: object, label: object, sheet: str | None, keeps_types: bool = False
-    ) -> None:
+    keeps_types = False  # of JSON's numbers and booleans, which otherwise become strings
+
+    def __init__(self, text: object, label: object, sheet: str | None, rows: int) -> None:
         texts = text if isinstance(text, list | tuple) else [text]
-        self.wants_labels, self.sheet = label is not False, sheet
+        self.wants_labels, self.sheet, self.rows = label is not False, sheet, rows
         label = "" if label is None or label is False else label
         if not (isinstance(label, str | Path) and all(isinstance(n, str | None) for n in texts)):
             raise TypeError("`text` and `label` are names; with no header, column1, column2, ...")
@@ -44,7 +45,6 @@ class Request:
             raise ValueError(f"`text` names one column, or two for pairs; got {list(texts)}")
         self.texts = tuple(column_name(name) for name in texts if name)
         self.label, self.label_file = column_name(str(label)), Path(label)
-        self.keeps_types = keeps_types  # of JSON's numbers and booleans, which else become strings
 
     def names_text(self, cells: Iterable[str]) -> bool:
         return not set(map(column_name, cells)).isdisjoint(self.texts or ("text", *PAIR))
@@ -68,33 +68,56 @@ class Roles:
 
     def examples(self, cells: pd.DataFrame, source: Source) -> pd.DataFrame:
         """The rows with their texts and labels first, as clean strings, and their trees parsed."""
-
-        def each(convert: Callable[[Any, str], object], name: str) -> list:
-            column = trees.get(name) or cells.get(name, [None] * len(cells))
-            return [convert(cell, name) for source.line, cell in zip(lines, column, strict=True)]
-
         if self.is_judged and "answer" in cells:
             is_wrong = cells.answer.isin(["reject", "ignore"])
             source.dropped.update(f"answer_{answer}" for answer in cells.answer[is_wrong])
             cells = cells[~is_wrong]
-        lines, trees = cells.index.tolist(), {}
-        trees = {name: each(lambda c, n: parse_tree(_string(c, n), n), name) for name in self.trees}
-        # The offsets of mentions count the characters as they are written.
-        as_text = _string if "e1_start" in cells else _text
-        ours = {
-            our_name: each(_label if our_name == "label" else as_text, name)
-            for our_name, name in self.taken.items()
-        }
-        kept = [name for name in cells if name not in self.spent and not name.startswith(UNNAMED)]
-        others = {name: trees.get(name) or cells[name].tolist() for name in kept}
-        return pd.DataFrame(ours | others, cells.index)
+        if absent := {*self.trees, *self.taken.values()}.difference(cells):
+            cells = cells.assign(**dict.fromkeys(absent))
+        if self.trees:
+            cells = cells.assign(**{name: _each(_tree, cells[name], source) for name in self.trees})
+        columns = {}
+        for ours, name in self.taken.items():
+            if "e1_start" in cells and ours != "label":  # offsets count the characters as written
+                columns[ours] = _each(_string, cells[name], source)
+            else:
+                columns[ours] = _cleaned(_label if ours == "label" else _text, cells[name], source)
+        for name in cells.columns.tolist():
+            if name not in self.spent and not name.startswith(UNNAMED):
+                column = cells[name]
+                columns[name] = column.tolist() if column.dtype == object else column.array
+        return pd.DataFrame(columns, cells.index, copy=False)
+
+
+def _each(convert: Callable[[Any, str], object], column: pd.Series, source: Source) -> list:
+    name, placed = str(column.name), zip(column.index.tolist(), column.tolist(), strict=True)
+    return [convert(cell, name) for source.line, cell in placed]
+
+
+def _cleaned(convert: Callable[[Any, str], object], column: pd.Series, source: Source) -> Any:
+    """As `_each`. But pandas trims a column of strings, and only its odd cells go one by one."""
+    if not (isinstance(column.dtype, pd.StringDtype) and hasattr(pd.Series.str, "isascii")):
+        return _each(convert, column, source)  # before pandas 3, strings are plain objects
+    cells = column.array
+    if convert is _label:  # they repeat, and nearly always all are clean
+        distinct = cells.unique().to_numpy(na_value="")
+        if all(label and label == _text(label, "") for label in distinct):
+            return cells
+    cells, is_ascii = column.str.strip().array, column.str.isascii().to_numpy(bool)
+    odd, others = cells.isna() | (cells == ""), "\n".join(cells[~is_ascii].to_numpy(na_value=""))
+    if "\xa0" in others or not unicodedata.is_normalized("NFC", others):
+        odd |= ~is_ascii
+    if odd.any():
+        cells[odd] = _each(convert, column[odd], source)
+    return cells
 
 
 def find_roles(request: Request, top: pd.DataFrame, is_table: bool) -> Roles:
     """Settle the roles from the first rows, by the columns' names."""
-    names = [name for name in top if not name.startswith(UNNAMED)]
+    names = [name for name in top.columns.tolist() if not name.startswith(UNNAMED)]
     free = [name for name in names if name not in (*request.texts, request.label)]
-    trees = [name for name in free if is_table and _holds_trees(top[name])]
+    trees = [name for name in free if is_table and _TREE.fullmatch(name)]
+    trees = [name for name in trees if any(str(cell).lstrip()[:1] == "(" for cell in top[name])]
     label = request.label or next((name for name in ("label", "labels") if name in names), "")
     texts = request.texts or _find_texts(names, trees, label)
     for name in filter(None, [*texts, label]):
@@ -126,11 +149,6 @@ def _find_texts(names: list[str], trees: list[str], label: str) -> tuple[str, ..
 
 def _may_be_label(cell: object) -> bool:
     return isinstance(cell, str | int | float) and cell == cell and bool(str(cell).strip())
-
-
-def _holds_trees(column: pd.Series) -> bool:
-    cells = (cell.strip() for cell in column if isinstance(cell, str))
-    return bool(_TREE.fullmatch(str(column.name))) and any(cell[:1] == "(" for cell in cells)
 
 
 def _other_column(names: list[str], known: str) -> str | None:
@@ -170,6 +188,10 @@ def _label(cell: object, name: str) -> str | tuple[str, ...] | None:
     if (label := None if cell is pd.NA else _text(cell, name)) == "":
         raise ValueError(f"the label is empty in the column {name!r}")
     return label
+
+
+def _tree(cell: object, name: str) -> Tree:
+    return parse_tree(_string(cell, name), name)
 
 
 def parse_tree(field: str, name: str = "") -> Tree:

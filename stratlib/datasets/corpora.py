@@ -2,18 +2,14 @@
 
 import html
 import json
-import os
 import re
-import shutil
-import sys
 import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
-from filelock import FileLock
 
-from stratlib._support.files import atomic, cache_folder, content_key
+from stratlib._support.files import corpus_folder
 from stratlib._support.inputs import check_choice
 from stratlib._support.source import Source
 from stratlib.datasets.downloads import data_folder
@@ -34,62 +30,6 @@ _RESIDUE = re.compile(
     r"[:;=][-'^o]?[bcLpPD3](?![^\W_])|(?<!\w)(?:[8xX]-?[DpP]|8\))(?!\w)"
     r"|[:;=]\s?[-'^]*|[()\[\]{}<>]"
 )
-
-
-def _nltk_roots() -> list[Path]:
-    """Where NLTK itself looks, on any system, and then our own downloads."""
-    named = filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep))
-    prefixes = [sys.prefix] if sys.platform == "win32" else [sys.prefix, "/usr/local", "/usr"]
-    parents = [Path(prefix, part) for prefix in prefixes for part in ("lib", "share", "")]
-    parents.append(Path("~"))
-    if sys.platform == "win32":
-        parents += map(Path, [os.environ.get("APPDATA", "C:/"), "C:/", "D:/", "E:/"])
-    roots = [*map(Path, named), *(parent / "nltk_data" for parent in [*parents, cache_folder()])]
-    return [Path(os.path.expanduser(root)) for root in roots]  # which, unlike Path's, needs no home
-
-
-def corpus_folder(name: str) -> Path:
-    """The folder of an `nltk_data` corpus, such as "brown". A zipped one is unpacked in the cache.
-
-    It is sought in `NLTK_DATA`, in the environment, in NLTK's usual places, and among the
-    downloads of `stratlib fetch corpora`.
-
-    Parameters
-    ----------
-    name : str
-        The corpus, by NLTK's name for it.
-
-    Returns
-    -------
-    Path
-        The folder of its plain files.
-
-    Examples
-    --------
-    >>> (corpus_folder("qc") / "test.txt").is_file()
-    True
-    """
-    for root in _nltk_roots():
-        for group in ("corpora", "sentiment"):
-            if (root / group / name).is_dir():
-                return root / group / name
-            if (root / group / f"{name}.zip").is_file():
-                return _unpacked(root / group / f"{name}.zip")
-    raise FileNotFoundError(
-        f"the corpus {name!r} is missing: run `stratlib fetch corpora`, "
-        "or set NLTK_DATA to an nltk_data folder that holds it"
-    )
-
-
-def _unpacked(archive: Path) -> Path:
-    key = content_key(str(archive), archive.stat().st_size, archive.stat().st_mtime_ns)
-    folder = cache_folder() / "unpacked" / key / archive.stem
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.parent / "lock"):
-        if not folder.is_dir():
-            with atomic(folder) as draft:
-                shutil.unpack_archive(archive, draft.parent)
-    return folder
 
 
 def _lines(path: Path) -> list[str]:

@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import batched, chain, islice
+from itertools import chain, islice, pairwise
 from numbers import Integral
 from pathlib import Path
 from typing import Literal
@@ -17,10 +17,11 @@ from stratlib._support.inputs import check_choice, check_number
 from stratlib._support.parallel import progress
 from stratlib._support.source import Source
 from stratlib.datasets import kelp, line_formats, tables
-from stratlib.datasets.columns import Request, find_roles
+from stratlib.datasets.columns import HEADER_WITHIN, Request, find_roles
+from stratlib.datasets.delimited import find_separator
 from stratlib.tree import Tree
 
-_TABLES: dict[str, Callable[[Source, Request], tables.Rows]] = {
+_TABLES: dict[str, Callable[[Source, Request], tables.Pieces]] = {
     "csv": tables.read_delimited,
     "tsv": tables.read_delimited,
     "jsonl": tables.read_jsonl,
@@ -108,18 +109,18 @@ def read_examples(
     ['How far is it from Denver to Aspen ?', 'NUM']
     """
     source = Source(path, encoding)
-    pieces = pieces_of(source, Request(text, label, sheet), format, 10_000)
+    pieces = pieces_of(source, Request(text, label, sheet, 30_000), format)
     frames = [examples for examples, _ in progress(pieces, "Reading")]
-    frame = pd.concat(frames)
-    if "label" in frame:
-        if _lists_labels(frame, 0) and not _lists_labels(frame, 2):
+    frame = pd.concat(frames) if frames[1:] else frames[0]
+    if "label" in source.taken:
+        if _most_labels(distinct := frame.label.unique().tolist()) in (0, 1):
             frame = _with_one_label(frame)
-        if source.separator in (",", ";"):
+        if source.separator in (",", ";") and frame.shape[1] > 2:
             with source.naming_errors():
                 _check_for_shifted_cells(source, frame)
-        _warn_of_lookalikes(frame.label.drop_duplicates().explode().dropna())
+        _warn_of_lookalikes(distinct)
     frame.index = frame.index.map(source.name_place) if places else pd.RangeIndex(len(frame))
-    frame.attrs = {"columns": frames[0].attrs["columns"], "dropped": dict(source.dropped)}
+    frame.attrs = {"columns": source.taken, "dropped": dict(source.dropped)}
     return frame
 
 
@@ -142,60 +143,62 @@ def iter_examples(
     [200, 200, 100]
     """
     check_number("rows", rows, kind=Integral)
-    source, request, done = Source(path, encoding), Request(text, label, sheet), 0
+    source, request = Source(path, encoding), Request(text, label, sheet, rows)
 
     @cache
     def any_has_several() -> bool:
-        pieces = pieces_of(Source(path, encoding), request, format, rows)
-        return any(_lists_labels(examples, 2) for examples, _ in pieces)
+        pieces = pieces_of(Source(path, encoding), request, format)
+        return any(_most_labels(examples.label) > 1 for examples, _ in pieces)
 
-    for frame, _ in pieces_of(source, request, format, rows):
-        if "label" in frame and _lists_labels(frame, 0) and not any_has_several():
+    pieces = (examples for examples, _ in pieces_of(source, request, format))
+    for number, frame in enumerate(_evenly(pieces, rows)):
+        if _most_labels(frame.get("label", ())) in (0, 1) and not any_has_several():
             frame = _with_one_label(frame)
-        frame.index = pd.RangeIndex(done, done := done + len(frame))
-        frame.attrs["dropped"] = source.dropped  # still counting until the file ends
+        frame.index = pd.RangeIndex(len(frame)) + number * rows
+        frame.attrs = {"columns": source.taken, "dropped": source.dropped}  # still counting
         yield frame
 
 
+def _evenly(pieces: tables.Pieces, rows: int) -> tables.Pieces:
+    held: list[pd.DataFrame] = []
+    for piece in pieces:
+        frame = pd.concat([*held, piece])
+        held = [frame[start : start + rows] for start in range(0, len(frame), rows)]
+        yield from held[:-1]
+        held = held[-1:]
+    yield from held
+
+
 def pieces_of(
-    source: Source, request: Request, format: str | None, size: int
+    source: Source, request: Request, format: str | None
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Examples, each piece beside the cells that it was made from. Both are indexed by place."""
-
-    def table(batch: Iterable[tuple[int, object]]) -> pd.DataFrame:
-        lines, rows = zip(*batch, strict=True)
-        names = None if isinstance(rows[0], dict) else list(source.spellings)
-        return pd.DataFrame(list(rows), pd.Index(lines, int), names, object)
-
     check_choice("format", format, (None, *FORMATS))
     with source.naming_errors():
         format = format or _find_format(source, request)
-        rows = _rows(source, request, format)
-        if not (top := list(islice(rows, tables.HEADER_WITHIN))):
+        pieces = filter(len, _cells(source, request, format))
+        if (first := next(pieces, None)) is None:
             source.line = 0
             raise ValueError("the file holds no examples")
-        labels_apart = request.label not in table(top) and request.label_file.is_file()
-        if labels_apart:
-            rows = _with_labels(source, chain(top, rows), request)
-            top = list(islice(rows, tables.HEADER_WITHIN))
-        source.line = source.header_line or top[0][0]
-        roles = find_roles(request, table(top), format in _TABLES)
-        taken = {ours: source.spellings.get(name, name) for ours, name in roles.taken.items()}
-        origins = taken | {"label": request.label_file} if labels_apart else taken
-        for cells in map(table, batched(chain(top, rows), size)):
-            examples = roles.examples(cells, source)
-            examples.attrs["columns"] = origins
-            yield examples, cells
+        if labels_apart := request.label not in first and request.label_file.is_file():
+            pieces = _with_labels(source, chain([first], pieces), request)
+            first = next(pieces)
+        source.line = source.header_line or first.index[0]
+        roles = find_roles(request, first[:HEADER_WITHIN], format in _TABLES)
+        source.taken = {ours: source.spellings.get(n, n) for ours, n in roles.taken.items()}
+        source.taken |= {"label": request.label_file} if labels_apart else {}
+        # Reading one piece ahead brings up a row of totals before its empty label.
+        for cells, _ in pairwise(chain([first], pieces, [None])):
+            yield roles.examples(cells, source), cells
 
 
-def _with_labels(source: Source, rows: tables.Rows, request: Request) -> tables.Rows:
+def _with_labels(source: Source, pieces: tables.Pieces, request: Request) -> tables.Pieces:
     """Each row with its line of the file of labels."""
-    labels = read_examples(request.label_file, None, False, source.encoding, "text").text.tolist()
-    count = 0
-    for count, (line, row) in enumerate(rows, 1):
-        if count <= len(labels):
-            cells = row if isinstance(row, dict) else dict(zip(source.spellings, row, strict=True))
-            yield line, cells | {request.label: _unsigned(labels[count - 1])}
+    lines = read_examples(request.label_file, None, False, source.encoding, "text").text
+    labels, count = list(map(_unsigned, lines)), 0
+    for piece in pieces:
+        if (count := count + len(piece)) <= len(labels):
+            yield piece.assign(**{request.label: labels[count - len(piece) : count]})
     if count != len(labels):
         source.line, source.hint = 0, ""
         raise ValueError(f"{count:,} examples, but {len(labels):,} labels in {request.label_file}")
@@ -206,7 +209,7 @@ def _unsigned(label: object) -> object:
     return re.sub(r"^\+(?=1(\.0*)?\s*$)", "", label) if isinstance(label, str) else label
 
 
-def _rows(source: Source, request: Request, format: str) -> tables.Rows:
+def _cells(source: Source, request: Request, format: str) -> tables.Pieces:
     if request.sheet is not None and format != "xlsx":
         raise ValueError("only an .xlsx workbook has sheets: leave out the `sheet` option")
     if format not in ("folder", "xlsx", "parquet", "text"):
@@ -216,10 +219,11 @@ def _rows(source: Source, request: Request, format: str) -> tables.Rows:
         return _TABLES[format](source, request)
     options = {"conllu": [request.label or "label"], "folder": [request.wants_labels]}
     records = _OTHERS[format](source, *options.get(format, []))
-    return _without_gaps(source, records, ["label"] * request.wants_labels + ["group"])
+    essential = ["group", "label"] if request.wants_labels else ["group"]
+    return tables.in_pieces(source, request, _without_gaps(records, essential))
 
 
-def _without_gaps(source: Source, records: Iterable[dict], names: list[str]) -> tables.Rows:
+def _without_gaps(records: Iterable[dict], names: list[str]) -> Iterator[dict]:
     """Every example has the trees of the first, and the same of the columns named."""
     expected = None
     for record in records:
@@ -229,7 +233,7 @@ def _without_gaps(source: Source, records: Iterable[dict], names: list[str]) -> 
             raise ValueError(f"some examples have {min(has ^ expected)!r} and others do not")
         if "label" in record:
             record["label"] = _unsigned(record["label"])
-        yield source.line, record
+        yield record
 
 
 def _refuse_a_fence(source: Source) -> None:
@@ -252,7 +256,7 @@ def _find_format(source: Source, request: Request) -> str:
         if source.suffix == ".json" and re.match(r'\{("[^"]*":\s*[\[{]|$)', opening):
             source.hint = " (save a table as JSON with one object for each row: orient='records')"
         return "json" if opening.startswith("[") else "jsonl"
-    top = [line.strip() for line in islice(source.filled_lines(), tables.HEADER_WITHIN)] or [""]
+    top = [line.strip() for line in islice(source.filled_lines(), HEADER_WITHIN)] or [""]
     if source.suffix in (".csv", ".tsv"):
         # Two formats with no header are also published under these endings.
         is_fasttext = re.match(r"__label__(?!\S*?[,;]\S)", top[0])
@@ -271,7 +275,8 @@ def _by_content(source: Source, top: list[str], request: Request) -> str:
         matches = [bool(re.match(pattern, line)) for line in top]
         return matches[0] or 2 * sum(matches) >= len(top)
 
-    separator, rank, (first, *below) = tables.find_separator(top, request)
+    separator, rank = find_separator(top, request)
+    first, *below = (line.replace('"', "").split(separator) for line in top)
     # One known name could be a word of a sentence, unless the next lines are split too.
     is_split = separator + " " not in top[0] or min(map(len, below), default=0) >= len(first)
     if rank == 2 or (len(first) > 1 and request.header_rank(first) and is_split):
@@ -280,7 +285,7 @@ def _by_content(source: Source, top: list[str], request: Request) -> str:
         return "relations"
     if name := next((name for name, pattern in _MARKS.items() if mostly(pattern)), None):
         return name
-    if request.texts or (mostly(r"[^\t]*+\t") and not request.label_file.is_file()):
+    if request.texts or (mostly(r"[^\t]*+\t") and not request.label_file.suffix):
         return "csv"
     if request.wants_labels and not request.label:
         _ask_about_first_words(source)
@@ -306,14 +311,16 @@ def _ask_about_first_words(source: Source) -> None:
         )
 
 
-def _lists_labels(frame: pd.DataFrame, at_least: int) -> bool:
-    distinct = frame.label.unique()
-    return any(isinstance(labels, tuple) and len(labels) >= at_least for labels in distinct)
+def _most_labels(labels: Iterable) -> int:
+    """The length of the longest list of labels, or -1 if there are no lists."""
+    return max((len(own) for own in labels if isinstance(own, tuple)), default=-1)
 
 
 def _with_one_label(frame: pd.DataFrame) -> pd.DataFrame:
     """Annotation tools write a list even where an example can have only one label."""
-    return frame.assign(label=frame.label.explode().tolist())
+    return frame.assign(
+        label=[(*own, None)[0] if isinstance(own, tuple) else own for own in frame.label]
+    )
 
 
 def _check_for_shifted_cells(source: Source, frame: pd.DataFrame) -> None:
@@ -321,11 +328,11 @@ def _check_for_shifted_cells(source: Source, frame: pd.DataFrame) -> None:
 
     The sign is a column that holds labels in those rows, and in no other.
     """
-    labels, counts = frame.label, frame.label.value_counts()
-    rare = [label for label in counts.index[counts <= 2] if not re.fullmatch(r"[-+.\d]+", label)]
+    labels, counts = frame.label, frame.label.value_counts(sort=False).to_dict()
+    rare = [label for label, n in counts.items() if n <= 2 and not re.fullmatch(r"[-+.\d]+", label)]
     for column in frame.columns.difference(["text", "label"]) if rare else ():
         cells = frame[column].map(lambda cell: cell.strip() if isinstance(cell, str) else None)
-        holds_label = cells.isin(counts.index)
+        holds_label = cells.isin(list(counts))
         shifted = holds_label & cells.isin(labels[~holds_label].unique())
         if shifted.any() and labels[holds_label].isin(rare).all():
             source.line = shifted.idxmax()
@@ -335,9 +342,10 @@ def _check_for_shifted_cells(source: Source, frame: pd.DataFrame) -> None:
             )
 
 
-def _warn_of_lookalikes(labels: Iterable[str]) -> None:
+def _warn_of_lookalikes(labels: Iterable) -> None:
     seen: dict[str, str] = {}
-    for label in labels:
+    flat = chain.from_iterable(own if isinstance(own, tuple) else [own] for own in labels)
+    for label in (label for label in flat if isinstance(label, str)):
         plain = re.sub(r"^\+(?=\d)|\.0*$", "", unicodedata.normalize("NFKC", label).casefold())
         if (other := seen.setdefault(plain, label)) != label:
             warnings.warn(f"{other!r} and {label!r} count as two classes", stacklevel=3)

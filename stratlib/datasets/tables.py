@@ -1,108 +1,33 @@
-"""Tables: CSV, TSV, Excel, JSON and Parquet. Each reader yields its rows, with their places.
+"""Tables: CSV, TSV, Excel, JSON and Parquet. Each reader yields pieces, indexed by place."""
 
-The standard library splits a delimited file. The parsers of pandas and pyarrow let a stray quote
-join rows without a word, and cannot say on which line a row starts.
-"""
-
-import csv
 import io
 import json
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from typing import Any
 
 import pandas as pd
 
-from stratlib._support.source import ANY_LENGTH, MAX_CHARACTERS, Source
-from stratlib.datasets.columns import UNNAMED, Request, column_name, no_such_column
+from stratlib._support.source import ANY_LENGTH, Source
+from stratlib.datasets.columns import HEADER_WITHIN, UNNAMED, Request, column_name, no_such_column
+from stratlib.datasets.delimited import read_cells
 
-HEADER_WITHIN = 20  # rows
-_ONE_COLUMN = "\0"  # a separator that no file holds
 _MAX_WORKBOOK_BYTES = 500_000_000
 _UNITS = re.compile(r"[-–—%:\s]*+|(\s*+[(\[][^\s()\[\]]{1,12}[)\]]){2,}\s*+")
 _TOTALS = re.compile(r"(?i)\s*+((grand |sub)?totals?|sum):?\s[-+.,%\s]*+\d[-+.,%\s\d]*+")
 # Numbers stay as written, as they do in a CSV.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
-# Where each starts, and its cells: a dict, or a list in the order of `Source.spellings`.
-type Rows = Iterator[tuple[int, Any]]
+type Pieces = Iterator[pd.DataFrame]
 
 
-def find_separator(lines: list[str], request: Request) -> tuple[str, int, list[list[str]]]:
-    """The separator that best splits a header, that header's rank, and the lines as it splits."""
-    fallback = "\t" if "\t" in lines[0] else max(",;", key=lines[0].count)
-    splits = {
-        mark: [next(csv.reader([line[:100_000]], delimiter=mark)) for line in lines]
-        for mark in "\t,;|"
-    }
-    ranked = [
-        (request.header_rank(cell.strip(' "') for cell in cells), -number, len(cells), mark)
-        for mark, rows in splits.items()
-        for number, cells in enumerate(rows)
-    ]
-    rank, _, width, mark = max(ranked, key=lambda entry: entry[:3])
-    return (mark if width > 1 else _ONE_COLUMN) if rank else fallback, rank, splits[mark]
-
-
-def read_delimited(source: Source, request: Request) -> Rows:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
-    top = list(islice(source.filled_lines(), HEADER_WITHIN)) or [""]
-    source.separator = find_separator(top, request)[0]
-    return _under_header(source, _split(source, _is_quoted(source)), request, absent=None)
-
-
-def _split(source: Source, quoted: bool) -> Rows:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        source.lines(),
-        delimiter=source.separator,
-        quoting=quoting,
-        skipinitialspace=True,
-        strict=True,
-    )
-    start = 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        source.line = start
-        raise ValueError(f'a quote is not closed, or not doubled ("") in a cell: {error}') from None
-
-
-def _is_quoted(source: Source) -> bool:
-    """Spreadsheets quote the cells of a TSV or a lone column. Scripts seldom do: theirs is text."""
-
-    def rows(doubtful: bool) -> Iterator[list[str]]:
-        for _, cells in _split(source, quoted=True):
-            if ("\n" in (joined := "".join(cells)) and "\t" in joined) == doubtful:
-                yield cells
-
-    def shape(column: int, cell: str) -> tuple[int, str]:
-        """What a column's labels, or its ids, have in common. Long cells are texts."""
-        return column, re.sub(r"\d+", "0", cell) if len(cell) < 50 else ""
-
-    def is_several_rows(cells: list[str]) -> bool:
-        """Whether two stray quotes have joined whole rows, each with its label or id."""
-        parts = [line.split("\t") for line in "\t".join(cells).split("\n") if line]
-        if any(len(part) != len(cells) for part in parts):
-            return False
-        columns = [column for column, cell in enumerate(cells) if "\n" not in cell]
-        familiar = [sum(shape(c, part[c]) in known for part in parts) for c in columns]
-        return not known or 2 * max(familiar, default=0) > len(parts)
-
-    if source.separator not in ("\t", _ONE_COLUMN):
-        return True
-    try:
-        if not (doubtful := list(rows(True))) or source.separator == _ONE_COLUMN:
-            return True
-    except ValueError:
-        return False
-    known = {shape(*cell) for cells in islice(rows(False), 1, None) for cell in enumerate(cells)}
-    return not any(map(is_several_rows, doubtful))
+def in_pieces(source: Source, request: Request, rows: Iterable[dict]) -> Pieces:
+    """Gather rows, each of which is at `source.line` when it is yielded."""
+    for batch in batched(((source.line, row) for row in rows), max(request.rows, HEADER_WITHIN)):
+        yield pd.DataFrame([row for _, row in batch], [line for line, _ in batch], dtype=object)
 
 
 def _name_columns(source: Source, header: Collection[str]) -> list[str]:
@@ -113,64 +38,90 @@ def _name_columns(source: Source, header: Collection[str]) -> list[str]:
     return names
 
 
-def _find_header(source: Source, rows: Rows, request: Request) -> tuple[list[str], Rows]:
-    """The columns' names, and the rows below them. Above them may stand a title."""
-    top, filled = [], []
-    while len(filled) < HEADER_WITHIN and (row := next(rows, None)):
-        top.append(row)
-        filled += [row] * any(map(str.strip, row[1]))
-    if not filled:
-        return [], iter(())
-    source.line, cells = max(filled, key=lambda row: request.header_rank(row[1]))
+def _filled(piece: pd.DataFrame) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, as lists. Only a few are ever looked at in this way."""
+    for line, *row in zip(piece.index, *(piece[name].array for name in piece), strict=True):
+        if any(cells := [cell.strip() if isinstance(cell, str) else "" for cell in row]):
+            yield line, cells
+
+
+def _find_header(source: Source, top: list[tuple[int, list[str]]], request: Request) -> list[str]:
+    """The header's cells, with `source.header_line` at it. Above it may stand a title."""
+    line, cells = max(top, key=lambda row: request.header_rank(row[1]))
     width = max(2, sum(map(bool, cells)))
-    full_above = sum(sum(map(bool, row)) >= width for line, row in filled if line < source.line)
+    full_rows_above = sum(sum(map(bool, row)) >= width for at, row in top if at < line)
     # Below several full rows, this is no header but a text that reads "text".
-    if not request.header_rank(cells) or full_above > 2:
-        (source.line, first), wanted = filled[0], (*request.texts, "text")[0]
-        if not re.fullmatch(r"column\d+", wanted):
-            problem = no_such_column(wanted, first, "text")
-            raise ValueError(f"{problem}; with no header, the columns are column1, column2, ...")
-        cells = [f"column{number + 1}" for number in range(len(first))]
-        source.line -= 1
-    while not cells[-1].strip():
-        cells.pop()
-    below = [row for row in top if row[0] > source.line]
-    source.header_line = source.line
-    return _name_columns(source, cells), chain(below, rows)
+    if request.header_rank(cells) and full_rows_above <= 2:
+        source.line = source.header_line = line
+        return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]
+    (source.line, first), wanted = top[0], (*request.texts, "text")[0]
+    if not re.fullmatch(r"column\d+", wanted):
+        problem = no_such_column(wanted, filter(None, first), "text")
+        raise ValueError(f"{problem}; with no header, the columns are column1, column2, ...")
+    source.header_line = source.line - 1
+    return [f"column{number + 1}" for number in range(len(first))]
 
 
-def _under_header(source: Source, rows: Rows, request: Request, absent: str | None) -> Rows:
-    """The rows that are examples, each with a cell for every column."""
-    names, rows = _find_header(source, rows, request)
-    width, last, blanks = len(names), None, []
-    not_examples = {"", *names[:1]}
-    for row in rows:
-        line, cells = row
-        if len(cells) != width or cells[0].strip().casefold() in not_examples:
-            if any(map(str.strip, cells[width:])):
-                source.line = line
+def _under_header(source: Source, request: Request, pieces: Pieces) -> Pieces:
+    """The rows below the header, under its names."""
+    for first in pieces:
+        if top := list(islice(_filled(first), HEADER_WITHIN)):
+            break
+    else:
+        return
+    header = _find_header(source, top, request)
+    names, width = pd.Index(_name_columns(source, header), object), len(header)
+    below = [row for row in top if row[0] > source.header_line]
+    if width > 1 and below and _UNITS.fullmatch(" ".join(below[0][1])):
+        source.line = below[0][0]
+        raise ValueError("this row holds units or a rule, and no example: delete it")
+
+    def named(piece: pd.DataFrame) -> pd.DataFrame:
+        if piece.shape[1] != width:
+            beyond = piece.iloc[:, width:].fillna("")
+            for source.line, _ in _filled(beyond[(beyond != "").any(axis=1)]):
                 raise ValueError(f"more than {width} cells: quote a text that holds the separator")
-            # With one column a blank row is an empty text, unless it only pads the file's end.
-            if not any(map(str.strip, cells)) and not (width == 1 and cells == [""]):
-                blanks += [(line, [""])] * (width == 1)
-                continue
-            heading = [source.spellings[name].casefold() for name in names]
-            if width > 1 and [*map(column_name, cells[:width])] == heading:  # files were joined
-                continue
-            row = line, (cells + [absent] * width)[:width]
-        if blanks:
-            yield from blanks
-            blanks = []
-        if last is None and width > 1 and _UNITS.fullmatch(" ".join(cells)):
-            source.line = line
-            raise ValueError("this row holds units or a rule, and no example: delete it")
-        yield (last := row)
-    if last and width > 1 and _TOTALS.fullmatch(" ".join(filter(None, last[1]))):
-        source.line = last[0]
-        raise ValueError("this row holds totals: delete it, or move it up if it is an example")
+            piece = piece.reindex(columns=range(width))
+        piece.columns = names
+        return piece
+
+    body = map(named, chain([first[first.index.searchsorted(source.header_line + 1) :]], pieces))
+    yield from _one_column(body) if width == 1 else _without_fillers(source, body, header)
 
 
-def read_xlsx(source: Source, request: Request) -> Rows:
+def _one_column(pieces: Pieces) -> Pieces:
+    """With one column a blank row is an empty text, unless it only pads the end of the file."""
+    blanks: list[pd.DataFrame] = []
+    for piece in pieces:
+        if (last := piece.last_valid_index()) is not None:
+            yield from (part.fillna("") for part in [*blanks, piece.loc[:last]])
+            blanks, piece = [], piece.loc[last + 1 :]
+        blanks.append(piece)
+
+
+def _without_fillers(source: Source, pieces: Pieces, header: list[str]) -> Pieces:
+    """Leave out blank rows, and the header where files were joined. Refuse a row of totals."""
+    heading = [*map(column_name, header)]
+    key = next(place for place, name in enumerate(header) if name)
+    signs, last = ["", "\t", "\xa0", header[key], heading[key], header[key].title()], None
+    for piece in pieces:
+        column = piece[heading[key]].array
+        if (doubtful := column.isna() | column.isin(signs)).any():
+            rows = _filled(piece[doubtful])
+            real = [line for line, cells in rows if [*map(column_name, cells)] != heading]
+            piece = piece[~doubtful | piece.index.isin(real)]
+        last = piece if len(piece) else last
+        yield piece
+    for source.line, cells in () if last is None else _filled(last[-1:]):
+        if _TOTALS.fullmatch(" ".join(cells)):
+            raise ValueError("this row holds totals: delete it, or move it up if it is an example")
+
+
+def read_delimited(source: Source, request: Request) -> Pieces:
+    return _under_header(source, request, read_cells(source, request))
+
+
+def read_xlsx(source: Source, request: Request) -> Pieces:
     try:
         from openpyxl import load_workbook
     except ImportError:
@@ -184,7 +135,10 @@ def read_xlsx(source: Source, request: Request) -> Rows:
     try:
         with closing(load_workbook(content, read_only=True, data_only=True)) as book:
             rows = enumerate(_cells(_choose_sheet(book, request)), 1)
-            yield from _under_header(source, rows, request, absent="")
+            pieces = in_pieces(source, request, (dict(enumerate(row)) for source.line, row in rows))
+            # A sheet does not store the empty cells that end a row.
+            padded = (piece.fillna("").where(piece.notna().any(axis=1), axis=0) for piece in pieces)
+            yield from _under_header(source, request, padded)
     except (LookupError, SyntaxError, TypeError) as error:
         raise ValueError(f"this is not a readable Excel workbook ({error})") from None
 
@@ -192,7 +146,7 @@ def read_xlsx(source: Source, request: Request) -> Rows:
 def _cells(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs declare too few rows
     rows = (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
-    return (cells if any(cells) else [] for cells in rows)
+    return (cells if any(map(str.strip, cells)) else [] for cells in rows)
 
 
 def _choose_sheet(book: Any, request: Request) -> Any:
@@ -215,20 +169,21 @@ def _choose_sheet(book: Any, request: Request) -> Any:
     return book[best[0]]
 
 
-def read_jsonl(source: Source, request: Request) -> Rows:
+def read_jsonl(source: Source, request: Request) -> Pieces:
     expected = "one JSON object on each line"
     values = (_decode(source, request, line, expected) for line in source.filled_lines())
-    return _objects(source, request, values, expected)
+    return in_pieces(source, request, _objects(source, request, values, expected))
 
 
-def read_json(source: Source, request: Request) -> Rows:
+def read_json(source: Source, request: Request) -> Pieces:
     expected = "a JSON array of objects"
     values = _decode(source, request, "".join(source.lines(ANY_LENGTH)), expected)
     if not isinstance(values, list):
         source.line = 1
         raise ValueError(f"expected {expected}")
     source.name_place = "object {}".format
-    return _objects(source, request, (v for source.line, v in enumerate(values, 1)), expected)
+    counted = (value for source.line, value in enumerate(values, 1))
+    return in_pieces(source, request, _objects(source, request, counted, expected))
 
 
 def _decode(source: Source, request: Request, text: str, expected: str) -> object:
@@ -242,7 +197,7 @@ def _decode(source: Source, request: Request, text: str, expected: str) -> objec
         raise ValueError(f"expected {expected} (nested too deeply)") from None
 
 
-def _objects(source: Source, request: Request, values: Iterable[object], expected: str) -> Rows:
+def _objects(source: Source, request: Request, values: Iterable, expected: str) -> Iterator[dict]:
     keys, names = None, []
     for value in values:
         if not isinstance(value, dict):
@@ -252,10 +207,10 @@ def _objects(source: Source, request: Request, values: Iterable[object], expecte
         cells = list(value.values())
         if not request.keeps_types:
             cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in cells]
-        yield source.line, dict(zip(names, cells, strict=True))
+        yield dict(zip(names, cells, strict=True))
 
 
-def read_parquet(source: Source, request: Request) -> Rows:
+def read_parquet(source: Source, request: Request) -> Pieces:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
@@ -266,14 +221,16 @@ def read_parquet(source: Source, request: Request) -> Rows:
         try:
             table = parquet.ParquetFile(file)
             schema = table.schema_arrow
-            _name_columns(source, [re.sub(r"^__index_.*", "", name) for name in schema.names])
+            names = _name_columns(
+                source, [re.sub(r"^__index_.*", "", name) for name in schema.names]
+            )
             described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
             features = described.get("info", {}).get("features", {})
-            batches = (
-                [_named(batch[name].to_pylist(), features.get(name)) for name in schema.names]
-                for batch in table.iter_batches(batch_size=2000)
-            )
-            yield from enumerate((row for batch in batches for row in zip(*batch, strict=True)), 1)
+            start = 1
+            for batch in table.iter_batches(max(request.rows, HEADER_WITHIN)):
+                columns = [_named(batch[n].to_pylist(), features.get(n)) for n in schema.names]
+                places = range(start, start := start + len(batch))
+                yield pd.DataFrame(dict(zip(names, columns, strict=True)), places, dtype=object)
         except ArrowException as error:
             raise ValueError(f"this is not a readable Parquet file ({error})") from None
 

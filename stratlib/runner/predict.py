@@ -33,11 +33,12 @@ def predictions(
     sheet: str | None = None,
     pretrained: Sequence[str] = (),
 ) -> Iterator[str]:
-    """Pieces of one CSV or, if `exact`, of JSON lines. Only `rows` rows are held at a time."""
+    """Pieces of one CSV or, if `exact`, of JSON lines. About `rows` rows are held at a time."""
     model = _load(model_file, pretrained)
     parts, header = list(_parts_of(model)), None
-    source, request = Source(file, encoding), Request(text, False, sheet, keeps_types=True)
-    for examples, cells in progress(pieces_of(source, request, format, rows), "batches"):
+    source, request = Source(file, encoding), Request(text, False, sheet, rows)
+    request.keeps_types = True
+    for examples, cells in progress(pieces_of(source, request, format), "batches"):
         examples.index = examples.index.map(source.name_place)
         answers = _answers(model, _inputs(parts, examples, file), file)
         while not set(cells).isdisjoint(answers.columns):
