@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 import zipfile
+from copy import copy
+from functools import partial
 from io import StringIO
 from pathlib import Path
 
@@ -193,6 +195,68 @@ def test_a_file_of_each_format_opens_and_learns(version):
     online.partial_fit(EXAMPLES[9:], LABELS[9:])
     for model, expected in zip([automatic, online], scores, strict=True):
         np.testing.assert_allclose(model.decision_function(EXAMPLES), expected, atol=1e-5)
+
+
+def lead(scores, power=1):
+    return np.ptp(np.sort(scores)[:, -2:], axis=1) ** power
+
+
+@pytest.mark.parametrize("gate", [lead, lambda scores: -lead(scores), partial(lead, power=2)])
+def test_a_gate_function_is_left_out_and_given_again(gate, path):
+    model = automatic_cascade().set_params(gate=gate).fit(EXAMPLES, LABELS)
+    save(model, path)
+    with pytest.raises(ValueError, match=r"without the gate.*load\(path, gate=function\)"):
+        load(path)
+    loaded = load(path, gate=gate)
+    assert loaded.gate is loaded.gate_ is gate
+    for point in model.frontier_.index:
+        traces = (m.move_to(point).trace(EXAMPLES).drop(columns="seconds") for m in (model, loaded))
+        pd.testing.assert_frame_equal(*traces)
+
+
+def test_several_gates_go_by_name_and_a_needless_one_is_refused(path):
+    def other(scores):
+        return scores.max(axis=1)
+
+    save([automatic_cascade().set_params(gate=gate) for gate in (lead, other, "gap")], path)
+    with pytest.raises(ValueError, match=r"\['lead', 'other'\].*gate=\{name: function\}"):
+        load(path, gate=lead)
+    loaded = load(path, gate={"other": other, "lead": lead})
+    assert [cascade.gate for cascade in loaded] == [lead, other, "gap"]
+    save(automatic_cascade(), path)
+    with pytest.raises(ValueError, match="without gate="):
+        load(path, gate=lead)
+
+
+def with_parameter(model, path, **parameters):
+    """The model, from a file of a release in which it had these parameters."""
+
+    def add(text):
+        content = json.loads(text)
+        content["model"]["parameters"] |= parameters
+        content["model"]["state"] = {}
+        return json.dumps(content)
+
+    save(model, path)
+    rewrite(path, add)
+    return load(path)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_exact_keys_of_an_older_file_last_through_saving_and_cloning(exact, path):
+    cased = as_space(["Cat", "Dog"], np.array([[1, 0], [0.6, 0.8]], np.float32))
+    vectors = with_parameter(AdditiveVectors(cased), path, exact_keys=exact)
+    trees = with_parameter(kernels.SmoothedPartialTreeKernel(cased), path, exact_keys=exact)
+    for again in (copy, clone, lambda model: reloaded(clone(model), path)):
+        assert again(vectors).transform(["cat"])[0, 0] == (0 if exact else 1)
+        assert again(trees)(["(cat::n)"], ["(dog::n)"]) == pytest.approx(0 if exact else 0.6)
+    assert "exact_keys" not in vectors.get_params() | trees.get_params()
+
+
+def test_an_older_learner_with_a_budget_does_not_average(path):
+    learner = KernelPA(VECTORS, budget=5, average=False)
+    older = with_parameter(learner, path, average=True)
+    assert np.array_equal(*(m.fit(TEXTS, LABELS).dual_coef_ for m in (learner, older)))
 
 
 @pytest.mark.parametrize(

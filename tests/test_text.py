@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 from stratlib._support.costs import count_costs
+from stratlib._support.memory import one_call
 from stratlib.text import (
     AdditiveVectors,
     BagOfWords,
@@ -28,6 +29,7 @@ from stratlib.text.vectors import word_row
 from stratlib.text.word_space import as_space
 
 TEXTS = ["A cat , a dog", "", "?!", "Cats don't run", "zzz qqq"]
+UNITS = ("words", "characters")
 WORDS = ["cat", "dog", "run::v", "run::n", "city", "write", "Paris", "stop", "?"]
 SPACE = as_space(WORDS, np.eye(len(WORDS), dtype=np.float32))
 TRANSFORMERS = [BagOfWords(2), AdditiveVectors(SPACE), TweetNormalizer(), OpeningWords()]
@@ -84,6 +86,31 @@ def test_growing_and_transforming_at_once_equals_one_after_the_other(texts):
     for text in texts:
         expected = in_turn.partial_fit([text]).transform([text]).toarray()
         np.testing.assert_array_equal(at_once.partial_fit_transform([text]).toarray(), expected)
+
+
+@given(texts)
+def test_what_a_call_keeps_of_each_text_changes_no_row(texts):
+    others = as_space(WORDS[::-1], SPACE.vectors)
+    transformers = [
+        *(BagOfWords(n, unit, case) for n in (1, 2) for unit in UNITS for case in (True, False)),
+        *(TfidfBag(n, unit) for n in (2, 3) for unit in UNITS),
+        *map(AdditiveVectors, [SPACE, others]),
+    ]
+
+    def rows():
+        return [dense(t.fit(texts[n:]).transform(texts)) for n in (0, -1) for t in transformers]
+
+    for kept, alone in zip(one_call()(rows)(), rows(), strict=True):
+        np.testing.assert_array_equal(kept, alone)
+
+
+def test_folds_of_one_call_tokenise_a_text_once(monkeypatch):
+    seen = []
+    monkeypatch.setattr("stratlib.text.bags.tokenize", lambda text, _: seen.append(text) or [text])
+    with one_call():
+        for fold in range(3):
+            BagOfWords().fit(TEXTS[fold:]).transform(TEXTS)
+    assert seen == TEXTS
 
 
 def test_lexicon_scores_keep_negated_words_apart():

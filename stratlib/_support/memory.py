@@ -13,7 +13,6 @@ from typing import Any
 from stratlib._support.files import cache_folder, content_key
 
 _memos: ContextVar[dict | None] = ContextVar("memos", default=None)
-_between_fits: ContextVar[dict | None] = ContextVar("between_fits", default=None)
 
 
 @contextmanager
@@ -31,21 +30,6 @@ def memo(owner: Hashable) -> dict:
     """The results that `owner`, such as a parser, has already produced in the current call."""
     memos = _memos.get()
     return {} if memos is None else memos.setdefault(owner, {})
-
-
-@contextmanager
-def repeated_fits() -> Iterator[None]:
-    """Tell learners that they will be fitted on parts of the same examples, many times."""
-    token = _between_fits.set({})
-    try:
-        yield
-    finally:
-        _between_fits.reset(token)
-
-
-def between_fits() -> dict | None:
-    """Where a learner keeps work for its next fit; None outside `repeated_fits`."""
-    return _between_fits.get()
 
 
 @dataclass

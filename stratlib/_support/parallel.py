@@ -110,7 +110,6 @@ def run_jobs[Shared, Job](
     shared: Shared,
     jobs: Sequence[Job],
     label: str,
-    where: str = "anywhere",
     then: Callable[[Job, Any], Any] = lambda job, result: result,
 ) -> Iterator[Any]:
     """Yield `then(job, function(shared, job))` in order: from a cluster if any, else on threads.
@@ -118,7 +117,7 @@ def run_jobs[Shared, Job](
     `shared` travels once to each of the cluster's workers. `then` runs in this process, and
     without a cluster in its job's thread.
     """
-    if where == "here" or len(jobs) < 2 or _nested() or not _has_cluster():
+    if len(jobs) < 2 or _nested() or not _has_cluster():
         return on_threads(lambda job: then(job, function(shared, job)), jobs, label)
     results = map(then, jobs, _from_cluster(function, shared, jobs))
     return iter(progress(results, label, len(jobs)))

@@ -33,10 +33,6 @@ def save(model: object, path: str | Path) -> None:
         those are left out, and given again to `load`.
     path : str or Path
         If saving fails, an earlier file stays as it was.
-
-    Examples
-    --------
-    >>> save(cascade, "model.stratlib")  # doctest: +SKIP
     """
     writer = Writer()
     description = writer.write(model, type(model).__name__)
@@ -65,10 +61,6 @@ def load(
         What `save` left out of a `Pretrained` level.
     gate : callable, or a dict of them by function's name, optional
         The function that the cascade had as its `gate`.
-
-    Examples
-    --------
-    >>> cascade = load("model.stratlib", pretrained=ask_the_large_model)  # doctest: +SKIP
     """
     with open(path, "rb") as file:
         try:

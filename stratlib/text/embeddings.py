@@ -54,11 +54,6 @@ class SentenceEmbeddings(TextTransformer):
         The commit that `fit` found, which a saved model goes on using. None for a folder.
     probe_ : ndarray or None
         For a folder, one fixed text's vector, by which another model in its place is refused.
-
-    Examples
-    --------
-    >>> SentenceEmbeddings().transform(["a fine film"]).shape  # doctest: +SKIP
-    (1, 384)
     """
 
     revision_: str | None

@@ -113,17 +113,8 @@ class ConstituencyTrees(TextTransformer):
 
     Parameters
     ----------
-    language : str, default="en"
-        The code of the texts' language, which chooses the default model.
-    model : str or Path, optional
-        One of stanza's packages by name, or a folder with your own models.
-    cache : bool, default=True
-        Whether parses are also kept on disk.
-
-    Examples
-    --------
-    >>> kernel = SubsetTreeKernel().on(ConstituencyTrees())  # doctest: +SKIP
-    >>> kernel(["The cats sleep", "A dog barks"])  # doctest: +SKIP
+    language, model, cache
+        As in `DependencyTrees`, with `parser="stanza"`.
     """
 
     def __init__(
