@@ -72,7 +72,8 @@ def why_not(sample: Sample, aside: np.ndarray, tolerance: float, confidence: flo
             f"that takes at least {examples_needed(tolerance, confidence) / CERTIFYING_SHARE:,.0f} "
             f"examples, and there are {sample.units.max() + 1:,}, counting a group as one"
         )
-    return f"No saving is certified at tolerance {tolerance:g} and confidence {confidence:g}: {reason}."
+    promise = f"tolerance {tolerance:g} and confidence {confidence:g}"
+    return f"No saving is certified at {promise}: {reason}."
 
 
 def unit_losses(

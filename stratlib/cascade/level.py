@@ -63,6 +63,11 @@ class Level:
         return isinstance(self.estimator, FrozenEstimator | Pretrained)
 
     @property
+    def is_machine(self) -> bool:
+        """Whether it is one of our kernel machines, and is fitted here."""
+        return not self.frozen and hasattr(final_step(self.estimator), "reusing_values")
+
+    @property
     def capacity(self) -> float:
         """The most examples that it can learn from."""
         return getattr(final_step(self.estimator), "max_examples", np.inf)
@@ -90,11 +95,10 @@ class Level:
         return replace(self, estimator=self.estimator.for_stream())
 
     def reusing(self, for_new_examples: bool = False) -> AbstractContextManager:
-        """Within this block a kernel machine computes no value twice, however often it is fitted."""
-        machine = final_step(self.estimator)
-        if self.frozen or not hasattr(machine, "reusing_values"):
+        """Within this block a kernel machine computes no value twice, in any of its fits."""
+        if not self.is_machine:
             return nullcontext()
-        return machine.reusing_values(for_new_examples)
+        return final_step(self.estimator).reusing_values(for_new_examples)
 
     def untrained(self) -> Trained:
         return Trained(self.estimator if self.frozen else None)

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from stratlib._support.parallel import progress
+from stratlib._support.parallel import progress, thread_count
 from stratlib._support.score_matrix import winners
+from stratlib.cascade.level import Level
 from stratlib.cascade.plan import Plan, Replay, Version
 from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.scoring import Metric
@@ -17,7 +21,8 @@ from stratlib.cascade.training import Trainer
 from stratlib.cascade.wrappers import is_linear
 from stratlib.scores.intervals import Jackknife
 
-TRAIN_SHARES = (1.0, 0.5, 0.25)  # the largest first: the others reuse its work
+TRAIN_SHARES = (0.5, 0.25)  # beside all
+CLEARLY_CHEAPER = 0.8
 ENOUGH_TO_VALIDATE = 6000  # costly levels are scored on no more held-out examples than this
 
 type Costs = Sequence[float] | str | None
@@ -38,47 +43,79 @@ def compared_rows(trainer: Trainer) -> np.ndarray:
 def cross_validate(
     trainer: Trainer, rows: np.ndarray, rule: str, given: Costs
 ) -> tuple[Replay, Bill]:
-    """Every version's held-out scores of `rows`, and its cost from the work that they took."""
-    learns_later = not all(parts[0].frozen for parts in trainer.levels[1:])
-    shares = TRAIN_SHARES if learns_later and trainer.train_on != "all" else (1.0,)
+    """The held-out scores of `rows` by every version worth trying, and what each costs."""
+    levels, versions = [parts[0] for parts in trainer.levels], [(0, 1.0)]
+    learns_later = trainer.train_on != "all" and not all(level.frozen for level in levels[1:])
+    shares = list(TRAIN_SHARES) if learns_later else []
+    wait_for_first = _start_first_level(trainer)
+    for number, level in enumerate(progress(levels[1:], "levels"), 1):
+        with level.reusing():
+            trainer.fit((number, 1.0))  # before its folds, which then find its kernel values
+            trainer.cross_validate((number, 1.0), rows)
+            wait_for_first()
+            if len(levels) == 2 and level.is_machine and level.capacity >= len(trainer.rows):
+                shares = [share for share in shares if _can_win(trainer, share, rows, given)]
+            for version in [(number, share) for share in (1.0, *shares)]:
+                trainer.fit(version)
+                trainer.cross_validate(version, rows)
+                versions.append(version)
+
     scores, costs = {}, dict[Version, float]()
-    for level, parts in enumerate(progress(trainer.levels, "levels")):
-        with parts[0].reusing():
-            trainer.fit((level, 1.0))  # before its folds, which then find its kernel values
-            for share in shares if level else [1.0]:
-                wanted = rows if level else trainer.rows  # the first level picks from all
-                found, counted = trainer.cross_validate((level, share), wanted)
-                scores[level, share] = found if level else found[np.searchsorted(wanted, rows)]
-                trainer.fit((level, share))
-                if isinstance(given, str):
-                    # The trifle makes a level that evaluates no kernel still worth skipping.
-                    costs[level, share] = 1e-3 + counted["kernel_values"] / len(wanted)
-                else:
-                    before = costs.get((level - 1, 1.0), 0)
-                    costs[level, share] = _cost(parts[0].estimator, counted, len(wanted), before)
+    for number, share in versions:
+        wanted = rows if number else trainer.rows  # the first level picks from them all
+        found, counted = trainer.cross_validate((number, share), wanted)
+        scores[number, share] = found[rows]
+        before = costs.get((number - 1, 1.0), 0)
+        costs[number, share] = _cost(levels[number], counted, given, before)
     if given is not None and not isinstance(given, str):
         costs = {key: given[key[0]] * cost / costs[key[0], 1.0] for key, cost in costs.items()}
-    trained = {version: trainer.fit(version)[0] for version in costs}
 
     def bill(version: Version, asked: np.ndarray) -> float:
         if not isinstance(given, str) or trainer.gate.kind != "contenders":
             return costs[version] * len(asked)
-        level = trainer.levels[version[0]][0]
-        return costs[version] * level.work_shares(trained[version], asked).sum()
+        return costs[version] * levels[version[0]].work_shares(trainer.fit(version)[0], asked).sum()
 
     return Replay(scores, trainer.gate, rule), bill
 
 
-def _cost(estimator: object, counted: Counter, examples: int, before: float) -> float:
-    """The nominal microseconds of one example at a level, given those of the level `before`."""
-    cost = 0.1 + counted["work"] / examples
+def _start_first_level(trainer: Trainer) -> Callable[[], object]:
+    """Fit and cross-validate the first level, and return what waits for that to end.
+
+    A linear model keeps to one core, so its folds run beside those of a kernel machine.
+    """
+    first, *later = (parts[0] for parts in trainer.levels)
+    validate = partial(trainer.cross_validate, (0, 1.0), trainer.rows)
+    with first.reusing():
+        trainer.fit((0, 1.0))
+        if later and later[0].is_machine and is_linear(first.estimator) and thread_count() > 1:
+            return ThreadPoolExecutor(1).submit(copy_context().run, validate).result
+        validate()
+    return validate
+
+
+def _can_win(trainer: Trainer, share: float, rows: np.ndarray, given: Costs) -> bool:
+    """Whether the second level, trained on this share, is clearly cheaper on the first fold.
+
+    Where parsing is most of its cost it is not, and can only lose by learning from fewer.
+    """
+    fewer, full = (trainer.cross_validate((1, own), rows, folds=1)[1] for own in (share, 1.0))
+    level = trainer.levels[1][0]
+    return _cost(level, fewer, given, 0) < CLEARLY_CHEAPER * _cost(level, full, given, 0)
+
+
+def _cost(level: Level, counted: Counter, given: Costs, before: float) -> float:
+    """That of one example, in kernel values or nominal microseconds, given the level before's."""
+    if isinstance(given, str):  # the trifle makes a level without a kernel still worth skipping
+        return 1e-3 + counted["kernel_values"] / counted["examples"]
+    cost = 0.1 + counted["work"] / counted["examples"]
+    is_pretrained = isinstance(level.estimator, Pretrained)
     # By key, not by amount: a text already parsed or encoded in this call counts as 0.
     if {"kernel_values", "texts_parsed", "texts_encoded"} & counted.keys():
         return cost
-    if counted["work"] and (is_linear(estimator) or isinstance(estimator, Pretrained)):
+    if counted["work"] and (is_linear(level.estimator) or is_pretrained):
         return cost
     # All that we know of the rest of its work is that the user put it later.
-    return max(cost, before * (1000 if isinstance(estimator, Pretrained) else 10))
+    return max(cost, before * (1000 if is_pretrained else 10))
 
 
 class _Point(NamedTuple):

@@ -94,7 +94,7 @@ class Trainer:
             return self._once(self._fit, part, rows), self._once(self._score_own, part, rows)
         with part.reusing():
             trained = self._once(self._fit, part, rows)
-            return trained, self._once(self._cross_validate, part, rows, rows)[0][rows]
+            return trained, self._cross_validate(part, rows, rows)[0][rows]
 
     def _once(self, work: Callable, part: Level, *arguments: Any) -> Any:
         contents = [each.tobytes() if hasattr(each, "tobytes") else each for each in arguments]
@@ -110,20 +110,32 @@ class Trainer:
         return part.score(self._once(self._fit, part, rows), take(self.sample.X, rows))
 
     def _cross_validate(
-        self, part: Level, rows: np.ndarray, wanted: np.ndarray, *learns_from: np.ndarray
+        self,
+        part: Level,
+        rows: np.ndarray,
+        wanted: np.ndarray,
+        *learns_from: np.ndarray,
+        folds: int | None = None,
     ) -> tuple[np.ndarray, Counter]:
-        """Held-out scores of the `wanted` rows, NaN for the sample's others, and their cost."""
+        """Held-out scores of the `wanted` rows, NaN for the sample's others, and their work."""
         scores = np.full((len(self.sample.y), score_columns(part.answers)), np.nan)
         total = Counter[str]()
-        for train, test in self.folds:
+        for train, test in self.folds[:folds]:
             if len(test := test[np.isin(test, wanted)]):
-                trained = part.fit(self.sample, rows[np.isin(rows, train)], *learns_from)
-                X = take(self.sample.X, test)
-                with counting() as costs:
-                    scores[test] = part.score(trained, X)
-                    spend(work=vectorising_work(part.estimator, X))
+                own = rows[np.isin(rows, train)]
+                scores[test], costs = self._once(self._hold_out, part, own, test, *learns_from)
                 total.update(costs)
         return scores, total
+
+    def _hold_out(
+        self, part: Level, train: np.ndarray, test: np.ndarray, *learns_from: np.ndarray
+    ) -> tuple:
+        trained, X = part.fit(self.sample, train, *learns_from), take(self.sample.X, test)
+        with counting() as costs:
+            scores = part.score(trained, X)
+            spend(work=vectorising_work(part.estimator, X))
+        costs["examples"] = len(test) / len(self.levels[0])  # each part sees them all
+        return scores, costs
 
     @cached_property
     def _passes(self) -> list[np.ndarray]:
@@ -148,15 +160,15 @@ class Trainer:
         shares = [self._once(self._share, part, version[1]) for part in parts]
         return [self._once(self._fit, part, *own) for part, own in zip(parts, shares, strict=True)]
 
-    def cross_validate(self, version: Version, wanted: np.ndarray) -> tuple[np.ndarray, Counter]:
-        """The version's held-out scores of the `wanted` rows, and the work that they took."""
+    def cross_validate(
+        self, version: Version, wanted: np.ndarray, folds: int | None = None
+    ) -> tuple[np.ndarray, Counter]:
+        """The version's held-out scores, as from `_cross_validate`, on all or the first folds."""
         columns, total = [], Counter[str]()
         for part in self.levels[version[0]]:
             rows, *learns_from = self._once(self._share, part, version[1])
-            scores, costs = self._once(
-                self._cross_validate, part, rows, np.sort(wanted), *learns_from
-            )
-            columns.append(scores[wanted])
+            scores, costs = self._cross_validate(part, rows, wanted, *learns_from, folds=folds)
+            columns.append(scores)
             total.update(costs)
         return np.hstack(columns), total
 
@@ -187,7 +199,7 @@ class Trainer:
         return [rows, self._rivals(rows, share / 2)] if by_class else [rows]
 
     def _rivals(self, rows: np.ndarray, share: float) -> np.ndarray:
-        """For each class: its own examples, and the `share` in which it came nearest to the lead."""
+        """For each class: its own examples, and the `share` in which it came nearest the lead."""
         own = self.sample.y[:, None] == self.classes
         distances = np.where(own, np.inf, np.nan_to_num(behind(self._first_scores)))
         return own | (distances <= np.quantile(distances[rows], share, axis=0, method="lower"))
@@ -195,12 +207,9 @@ class Trainer:
     @cached_property
     def _first_scores(self) -> np.ndarray:
         """The first level's scores, with a row for each example of the sample."""
-        scores = np.full((len(self.sample.y), score_columns(self.classes)), np.nan)
-        if self.train_on == "in_sample":
-            scores[self.rows] = self.score(0, self.fit((0, 1.0)), take(self.sample.X, self.rows))
-        else:
-            scores[self.rows] = self.cross_validate((0, 1.0), self.rows)[0]
-        return scores
+        if self.train_on != "in_sample":
+            return self.cross_validate((0, 1.0), self.rows)[0]
+        return self.score(0, self.fit((0, 1.0)), self.sample.X)
 
 
 def levels_that_run(plan: Plan, levels: list[Level], gate: Gate) -> list[int]:
