@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum
+from io import StringIO
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logit
 from sklearn.ensemble import RandomForestClassifier
@@ -17,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 from stratlib import Pretrained, StratifiedClassifier, Tree, count_costs, load, save
 from stratlib._support.identity import fingerprints
+from stratlib.cli import main
 from stratlib.text import BagOfWords
 
 CHEAP = make_pipeline(BagOfWords(), RidgeClassifier())
@@ -192,6 +195,24 @@ def test_the_level_before_answers_where_the_model_does_not(labelled):
     assert trace.level.tolist() == np.where(refused, 1, 2).tolist()
     own = np.where(refused, cascade.levels_[0][0].predict(test), truth(test))
     assert trace.prediction.tolist() == own.tolist()
+
+
+@pytest.mark.parametrize("gate", ["gap", "per_class", "contenders"])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_call_asks_about_a_refused_example_once_and_warns_once(gate, labelled):
+    def shy(texts):
+        asked.extend(texts)
+        return ["Sorry" if text.endswith("7") else text.split()[0] for text in texts]
+
+    asked, classes = [], ["a", "b", "c"]
+    texts = [f"{classes[number % 3]} {number}" for number in range(100)]
+    cascade = StratifiedClassifier([CHEAP, Pretrained(shy, classes)], gate=gate)
+    with pytest.warns(UserWarning, match="10 of 100") as warned:
+        cascade.fit(texts, [text[0] for text in texts] if labelled else None)
+    assert len(asked) == 100 and len(warned) == 1
+    with pytest.warns(UserWarning, match="10 of 100") as warned:
+        cascade.move_to(int(cascade.frontier_.yardstick.idxmax())).predict(texts)
+    assert len(asked) == 110 and len(warned) == 1
 
 
 def test_two_spellings_of_an_unknown_class_are_refused():
@@ -375,6 +396,17 @@ def test_a_transformers_pipeline_is_a_level(settings):
         cascade = StratifiedClassifier([Pretrained(model), CHEAP], 0.0, train_on="all")
         cascade.fit([*PLAIN], [*PLAIN.values()])
         assert_allclose(cascade.decision_function([*PLAIN]), lead, atol=0.01)
+
+
+def test_the_command_predicts_with_a_pipeline_by_its_name(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    pipeline = downloaded(transformers.pipeline, "text-classification", DISTILBERT)
+    cascade = StratifiedClassifier([CHEAP, Pretrained(pipeline)], np.inf)
+    save(cascade.fit(["a", "b"], [*PLAIN.values()]), tmp_path / "model.stratlib")
+    (tmp_path / "new.txt").write_text("\n".join(PLAIN))
+    files = [str(tmp_path / name) for name in ("model.stratlib", "new.txt")]
+    result = CliRunner().invoke(main, ["predict", *files, "--pretrained", DISTILBERT])
+    assert pd.read_csv(StringIO(result.stdout)).prediction.tolist() == [*PLAIN.values()]
 
 
 def test_a_model_that_answers_in_free_text():

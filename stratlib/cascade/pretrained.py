@@ -19,6 +19,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from stratlib._support.costs import spend
 from stratlib._support.identity import fingerprints, text_fingerprint, type_names
 from stratlib._support.inputs import as_examples, check_number, take
+from stratlib._support.memory import memo
 from stratlib._support.parallel import progress
 from stratlib._support.score_matrix import log_odds
 from stratlib._support.types import Classifier, Examples, Indexable, Labels
@@ -203,12 +204,14 @@ class Pretrained(ClassifierMixin, BaseEstimator):
         rows = {key: row for row, key in enumerate(keys)}
         held = {key: key for key in rows} | (_former_keys(X, rows, ledger) if self.store else {})
         found = {key: _usable(ledger.answers.get(held[key], {}), column) for key in rows}
-        unknown, quoted = [key for key in rows if not found[key]], None
+        refused = memo(ledger)  # replies that were no answer; the next call asks again
+        unknown = [key for key in rows if not found[key] and key not in refused]
         for batch in progress(list(batched(unknown, size)), "pretrained model"):
             replies, kind = self._call(take(X, np.array([rows[key] for key in batch])), known)
             for key, reply in zip(batch, replies, strict=True):
                 found[key] = _usable(_read(reply, known, kind), column)
-                quoted = quoted if found[key] else quoted or (rows[key], reply)
+                if not found[key]:
+                    refused[key] = reply
             new = {key: found[key] for key in batch if found[key]}
             if not labels:
                 _distinct([*ledger.names, *(name for answer in new.values() for name in answer)])
@@ -217,11 +220,11 @@ class Pretrained(ClassifierMixin, BaseEstimator):
                     raise ValueError(f"the model gives probabilities, but also {answer!r:.80}")
             ledger.keep(new)
         answers = [found[key] for key in keys]
-        if quoted:
-            example = X.iloc[quoted[0]].tolist() if isinstance(X, pd.DataFrame) else X[quoted[0]]
+        if first := next((key for key in unknown if key in refused), None):
+            example = X.iloc[rows[first]].tolist() if hasattr(X, "iloc") else X[rows[first]]
             warnings.warn(
                 f"The pretrained model named no class for {answers.count({}):,} of {len(keys):,} "
-                f"examples. To {example!r:.80} it replied {quoted[1]!r:.80}.",
+                f"examples. To {example!r:.80} it replied {refused[first]!r:.80}.",
                 stacklevel=3,
             )
         return answers
