@@ -27,6 +27,7 @@ def plot_panels(panels: dict[str, dict[str, pd.DataFrame]], f1: bool = False) ->
             name: curve[~curve.margin.isin([FIRST_ALONE, LAST_ALONE])]
             for name, curve in curves.items()
         }
+        ax.set_prop_cycle(color=["C0", "C4", "C5"])  # black is for the published figures
         plot_saving_curve(between, ax).get_legend().remove()
         ax.set(title=title, xlabel="Kernel evaluations saved", ylabel="")
     least = axes[0].get_xlim()[0]
@@ -49,9 +50,10 @@ def plot_figure(curves: Curves, table: int) -> Figure:
     """A panel for each learner, with the published figures of the paper's Table 1 or 3."""
     settings = [setting for setting in curves if setting.routing == "paper"]
     panels: dict[str, dict[str, pd.DataFrame]] = {setting.label: {} for setting in settings}
-    for setting, curve in curves.items():
+    # The panels share a legend, so the routings that both have come first.
+    for setting in sorted(curves, key=lambda setting: setting.routing == "cross_validated"):
         name = setting.routing.replace("paper", "the paper's algorithm").replace("_", "-")
-        panels[setting._replace(routing="paper").label][name] = curve
+        panels[setting._replace(routing="paper").label][name] = curves[setting]
     figure = plot_panels(panels, f1=table == 3)
     for ax, setting in zip(figure.axes, settings, strict=True):
         best = curves[setting._replace(routing="contenders")].first_alone.iloc[0]
