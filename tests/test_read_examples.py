@@ -333,6 +333,22 @@ def test_rows_and_their_lines_do_not_depend_on_where_a_block_ends(write, rows, s
     assert {width for block in blocks for width in block.widths} == {2}
 
 
+@settings(max_examples=300)
+@given(st.text('a ,""\n', max_size=16))
+def test_rows_end_where_the_strict_csv_module_ends_them(write, content):
+    source = Source(write("a.csv", content + "\n"))
+    source.separator = ","
+    reader = csv.reader(io.StringIO(content + "\n"), skipinitialspace=True, strict=True)
+    try:
+        expected = [(reader.line_num + 1, len(cells) or 1) for cells in reader]
+    except csv.Error:
+        with pytest.raises(ValueError, match="a quote"):
+            list(_blocks(source, True, 100))
+    else:
+        (block,) = _blocks(source, True, 100)
+        assert list(zip(block.lines[1:], block.widths, strict=True)) == expected
+
+
 def test_long_tables_are_read_across_blocks(write):
     texts = [f"{number:07}" for number in range(30_000)]
     pieces = iter_examples(write("a.csv", "text\n" + "\n\n".join(texts) + "\n" * 200_000), rows=999)

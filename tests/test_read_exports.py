@@ -170,6 +170,17 @@ def test_examples_may_look_a_little_like_totals_or_units(write):
     assert labels(write("a.csv", content)) == ["-", "3", "finance"]
 
 
+def test_a_table_with_no_header_is_as_wide_as_its_first_row(write):
+    with pytest.raises(ValueError, match="line 2: more than 2 cells"):
+        read_examples(write("a.csv", "good,pos\ndull, long,neg\n"), "column1", "column2")
+
+
+def test_labels_that_begin_late_are_not_lost(write):
+    path = write("a.jsonl", [{"text": "x"}] * 30 + [{"text": "x", "label": "a"}])
+    with pytest.raises(ValueError, match="line 31: some examples have 'label'"):
+        list(iter_examples(path, rows=10))
+
+
 def test_a_fault_far_down_is_named_by_its_line(write):
     path = write("a.csv", "text,label\n" + '"two\nlines",a\n' * 10_000 + "x, y,a\n")
     with pytest.raises(ValueError, match="line 20002: more than 2 cells"):

@@ -52,7 +52,9 @@ def check_text(text: str) -> None:
 def _tidy(text: str) -> str:
     """Plain line ends, and no byte-order mark, of which joined files have several."""
     if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r\n", "\n").replace("\r", " ")
+        text = text.replace("\r\n", "\n")
+    if "\r" in text:
+        text = re.sub(r"\r++\n?", lambda run: "\n" if "\n" in run[0] else " " * len(run[0]), text)
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
@@ -131,17 +133,15 @@ class Source:
         except PermissionError:
             raise
         except (ValueError, OSError, *_DAMAGE) as error:
+            problem = f"the file is damaged, or not what its name says ({error})"
+            if isinstance(error, UnicodeError):
+                option = ", or set the `encoding` option, for example to cp1252 or utf-16"
+                problem = f"this is not {self.encoding} text, or it holds a NUL. Save it as UTF-8"
+                problem += option if self._has_option else ""
+            elif isinstance(error, ValueError):
+                problem = f"{error}{self.hint}"
             place = f", {self.name_place(self.line)}" if self.line else ""
-            raise ValueError(f"{self.path}{place}: {self._problem(error)}") from None
-
-    def _problem(self, error: Exception) -> str:
-        if isinstance(error, UnicodeError):
-            option = ", or set the `encoding` option, for example to cp1252 or utf-16"
-            advice = "Save it as UTF-8" + (option if self._has_option else "")
-            return f"this is not {self.encoding} text, or it holds a NUL. {advice}"
-        if isinstance(error, ValueError):
-            return f"{error}{self.hint}"
-        return f"the file is damaged, or not what its name says ({error})"
+            raise ValueError(f"{self.path}{place}: {problem}") from None
 
 
 def visible_files(path: str | Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Which of a file's columns hold the text, the label and the trees, and their cells made clean."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -35,8 +36,8 @@ class Request:
 
     keeps_types = False  # of JSON's numbers and booleans, which otherwise become strings
 
-    def __init__(self, text: object, label: object, sheet: str | None, rows: int) -> None:
-        texts = text if isinstance(text, list | tuple) else [text]
+    def __init__(self, text: Any, label: object, sheet: str | None, rows: int) -> None:
+        texts: Any = text if isinstance(text, list | tuple) else [text]
         self.wants_labels, self.sheet, self.rows = label is not False, sheet, rows
         label = "" if label is None or label is False else label
         if not (isinstance(label, str | Path) and all(isinstance(n, str | None) for n in texts)):
@@ -44,7 +45,7 @@ class Request:
         if len(texts) > 2:
             raise ValueError(f"`text` names one column, or two for pairs; got {list(texts)}")
         self.texts = tuple(column_name(name) for name in texts if name)
-        self.label, self.label_file = column_name(str(label)), Path(label)
+        self.label, self.label_file = column_name(str(label)), Path(os.path.expanduser(label))
 
     def names_text(self, cells: Iterable[str]) -> bool:
         return not set(map(column_name, cells)).isdisjoint(self.texts or ("text", *PAIR))
@@ -104,11 +105,12 @@ def _cleaned(convert: Callable[[Any, str], object], column: pd.Series, source: S
         if all(label and label == _text(label, "") for label in distinct):
             return cells
     cells, is_ascii = column.str.strip().array, column.str.isascii().to_numpy(bool)
-    odd, others = cells.isna() | (cells == ""), "\n".join(cells[~is_ascii].to_numpy(na_value=""))
-    if "\xa0" in others or not unicodedata.is_normalized("NFC", others):
-        odd |= ~is_ascii
-    if odd.any():
-        cells[odd] = _each(convert, column[odd], source)
+    if (odd := cells.isna() | (cells == "")).any():
+        _each(convert, column[odd], source)  # which fails where a cell is needed
+    others = cells[~(is_ascii | odd)].to_numpy().tolist()
+    composed = [unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in others]
+    if composed != others:
+        cells[~(is_ascii | odd)] = composed
     return cells
 
 

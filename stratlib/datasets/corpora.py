@@ -14,7 +14,7 @@ from stratlib._support.inputs import check_choice
 from stratlib._support.source import Source
 from stratlib.datasets.downloads import data_folder
 from stratlib.datasets.examples import read_examples
-from stratlib.datasets.kelp import read_kelp
+from stratlib.datasets.line_formats import read_kelp
 from stratlib.text.tweets import EMOTICON
 
 _SENTENCE_FILES = {
@@ -39,7 +39,7 @@ def _lines(path: Path) -> list[str]:
 def twitter_sample_texts(files: str = "*.json") -> list[str]:
     """The 30,000 tweets of `twitter_samples` as posted, or those of the files that match."""
     paths = sorted(corpus_folder("twitter_samples").glob(files))
-    return [json.loads(line)["text"] for path in paths for line in Source(path).filled_lines()]
+    return [json.loads(line)["text"] for path in paths for line in _lines(path)]
 
 
 def load_questions(fine: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -137,17 +137,12 @@ def _story(folder: Path, entry: str) -> dict:
 
 
 def load_lexicon(name: str) -> dict[str, float]:
-    """A lexicon of sentiment.
+    """Each word's score in a lexicon of sentiment.
 
     Parameters
     ----------
     name : {"opinion_lexicon", "vader"}
         The first scores ±1, or 0 for a word that it lists as both. The second goes up to ±4.
-
-    Returns
-    -------
-    dict
-        Each word's score.
 
     Examples
     --------
@@ -156,11 +151,8 @@ def load_lexicon(name: str) -> dict[str, float]:
     """
     check_choice("name", name, ("opinion_lexicon", "vader"))
     if name == "vader":
-        rows = (
-            line.split("\t")
-            for line in _lines(corpus_folder("vader_lexicon") / "vader_lexicon.txt")
-        )
-        return {row[0]: float(row[1]) for row in rows}
+        lines = _lines(corpus_folder("vader_lexicon") / "vader_lexicon.txt")
+        return {word: float(score) for word, score, *_ in (line.split("\t") for line in lines)}
     scores: dict[str, float] = {}
     for side, score in (("positive", 1.0), ("negative", -1.0)):
         for word in dict.fromkeys(_lines(corpus_folder(name) / f"{side}-words.txt")):
@@ -229,9 +221,8 @@ def load_entailment() -> tuple[pd.DataFrame, pd.DataFrame]:
 def _read_entailment(part: str) -> pd.DataFrame:
     rows = []
     for challenge in (1, 2, 3):
-        for pair in ElementTree.parse(
-            corpus_folder("rte") / f"rte{challenge}_{part}.xml"
-        ).getroot():
+        file = corpus_folder("rte") / f"rte{challenge}_{part}.xml"
+        for pair in ElementTree.parse(file).getroot():
             passage, claim = (" ".join(pair.findtext(side, "").split()) for side in "th")
             follows = pair.get("entailment") == "YES" or pair.get("value") == "TRUE"
             rows.append((passage, claim, "yes" if follows else "no"))

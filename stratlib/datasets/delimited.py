@@ -74,14 +74,12 @@ def read_cells(source: Source, request: Request) -> Iterator[pd.DataFrame]:
 
 
 def _blocks(source: Source, quoted: bool, size: int) -> Iterator[_Block]:
-    quotes = regex.compile(_QUOTED.format(source.separator).encode())
     data, line = b"", 1
     for more in source.blocks(size):
         data += more
         while data:
-            # The pieces lie in turn outside and inside quotes.
-            edges = np.cumsum([*map(len, quotes.split(data))]) if quoted else [len(data)]
             codes = np.frombuffer(data, np.uint8)
+            edges = _quote_edges(data, source.separator) if quoted else []
             breaks, marks = (np.flatnonzero(codes == ord(c)) for c in ("\n", source.separator))
             ends = np.flatnonzero(np.searchsorted(edges, breaks, "right") & 1 == 0)
             if not ends.size:
@@ -104,6 +102,15 @@ def _blocks(source: Source, quoted: bool, size: int) -> Iterator[_Block]:
     if data:
         source.line = line
         raise ValueError('a quote is not closed, or not doubled ("") in a cell')
+
+
+def _quote_edges(data: bytes, separator: str) -> np.ndarray:
+    """The positions at which the text passes into quotes, and out of them, in turn."""
+    codes = np.frombuffer(data, np.uint8)
+    quotes, borders = np.flatnonzero(codes == ord('"')), list(f'{separator}\n"'.encode())
+    if np.isin(codes[np.append(quotes[::2] - 1, quotes[1::2] + 1)], borders).all():
+        return quotes  # as programs write them: none is inside a cell that has no quotes around it
+    return np.cumsum([*map(len, regex.split(_QUOTED.format(separator).encode(), data))])
 
 
 def _is_quoted(source: Source, size: int) -> bool:

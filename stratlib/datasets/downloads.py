@@ -11,27 +11,13 @@ from stratlib._support.inputs import check_choice
 
 @dataclass(frozen=True)
 class Download:
-    """A data set that `fetch` can get.
+    """A data set that `fetch` can get."""
 
-    Attributes
-    ----------
-    terms : str
-        Whose it is, and what may be done with it.
-    url : str
-        The address of the folder that holds its files.
-    folder : str
-        The subfolder of the cache that they go to.
-    checksums : dict
-        Each file's name, and the checksum that it must have.
-    remote_folders : dict
-        For a file that lies deeper under `url` than it does here, the folders between.
-    """
-
-    terms: str
-    url: str
-    folder: str
-    checksums: dict[str, str]
-    remote_folders: dict[str, str] = field(default_factory=dict)
+    terms: str  # whose it is, and what may be done with it
+    url: str  # of the folder that holds its files
+    folder: str  # under the cache
+    checksums: dict[str, str]  # by file
+    remote_folders: dict[str, str] = field(default_factory=dict)  # of files deeper under `url`
 
 
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
@@ -39,26 +25,13 @@ DOWNLOADS = {name: Download(**fields) for name, fields in _LISTED.items()}
 
 
 def data_folder(name: str) -> Path:
-    """Find a data set: in `STRATLIB_DATA`, or else where `fetch` put it.
+    """The folder of a data set: in `STRATLIB_DATA`, or else where `fetch` put it.
 
     Parameters
     ----------
     name : {"semeval2013", "semeval2010", "trecqa", "kelp"}
-        The data set. NLTK's corpora are found by `corpus_folder`.
-
-    Returns
-    -------
-    Path
-        The folder that holds all its files.
-
-    Raises
-    ------
-    FileNotFoundError
-        If it is in neither place. The message gives the command that gets it.
-
-    Examples
-    --------
-    >>> data_folder("trecqa") / "train.csv"  # doctest: +SKIP
+        If it is in neither place, a FileNotFoundError gives the command that gets it. NLTK's
+        corpora are found by `corpus_folder`.
     """
     check_choice("name", name, tuple(DOWNLOADS))
     download = DOWNLOADS[name]
@@ -70,7 +43,7 @@ def data_folder(name: str) -> Path:
 
 
 def fetch(name: str) -> Path:
-    """Download a data set into the cache.
+    """Download a data set into the cache, and return its folder.
 
     A file takes its place only once its checksum matches, and is not downloaded again.
 
@@ -78,17 +51,6 @@ def fetch(name: str) -> Path:
     ----------
     name : {"corpora", "semeval2013", "semeval2010", "trecqa", "kelp"}
         The data set. Its terms are in `DOWNLOADS[name].terms`.
-
-    Returns
-    -------
-    Path
-        The folder that holds its files.
-
-    Examples
-    --------
-    >>> list(DOWNLOADS["trecqa"].checksums)
-    ['train.csv', 'dev.csv', 'test.csv']
-    >>> fetch("trecqa")  # doctest: +SKIP
     """
     import pooch
 

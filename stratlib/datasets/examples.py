@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 from numbers import Integral
 from pathlib import Path
@@ -16,7 +16,7 @@ import pandas as pd
 from stratlib._support.inputs import check_choice, check_number
 from stratlib._support.parallel import progress
 from stratlib._support.source import Source
-from stratlib.datasets import kelp, line_formats, tables
+from stratlib.datasets import line_formats, tables
 from stratlib.datasets.columns import HEADER_WITHIN, Request, find_roles
 from stratlib.datasets.delimited import find_separator
 from stratlib.tree import Tree
@@ -24,7 +24,7 @@ from stratlib.tree import Tree
 _TABLES: dict[str, Callable[[Source, Request], tables.Pieces]] = {
     "csv": tables.read_delimited,
     "tsv": tables.read_delimited,
-    "jsonl": tables.read_jsonl,
+    "jsonl": partial(tables.read_json, by_line=True),
     "json": tables.read_json,
     "xlsx": tables.read_xlsx,
     "parquet": tables.read_parquet,
@@ -37,8 +37,8 @@ _OTHERS: dict[str, Callable] = {
     "semeval": line_formats.read_semeval,
     "relations": line_formats.read_relations,
     "penn": line_formats.read_penn,
-    "kelp": kelp.read_kelp,
-    "svmlight": kelp.read_svmlight,
+    "kelp": line_formats.read_kelp,
+    "svmlight": line_formats.read_svmlight,
     "conllu": line_formats.read_conllu,
     "folder": line_formats.read_folder,
 }
@@ -176,7 +176,7 @@ def pieces_of(
     check_choice("format", format, (None, *FORMATS))
     with source.naming_errors():
         format = format or _find_format(source, request)
-        pieces = filter(len, _cells(source, request, format))
+        pieces: tables.Pieces = filter(len, _cells(source, request, format))
         if (first := next(pieces, None)) is None:
             source.line = 0
             raise ValueError("the file holds no examples")
@@ -188,7 +188,10 @@ def pieces_of(
         source.taken = {ours: source.spellings.get(n, n) for ours, n in roles.taken.items()}
         source.taken |= {"label": request.label_file} if labels_apart else {}
         # Reading one piece ahead brings up a row of totals before its empty label.
-        for cells, _ in pairwise(chain([first], pieces, [None])):
+        for cells, _ in pairwise(chain([first], pieces, [first])):
+            if request.wants_labels and "label" not in roles.taken and "label" in cells:
+                source.line = cells.label.first_valid_index()
+                raise ValueError("some examples have 'label' and others do not")
             yield roles.examples(cells, source), cells
 
 
@@ -217,7 +220,7 @@ def _cells(source: Source, request: Request, format: str) -> tables.Pieces:
     source.line = 0
     if format in _TABLES:
         return _TABLES[format](source, request)
-    options = {"conllu": [request.label or "label"], "folder": [request.wants_labels]}
+    options: dict = {"conllu": [request.label or "label"], "folder": [request.wants_labels]}
     records = _OTHERS[format](source, *options.get(format, []))
     essential = ["group", "label"] if request.wants_labels else ["group"]
     return tables.in_pieces(source, request, _without_gaps(records, essential))

@@ -45,7 +45,7 @@ def _filled(piece: pd.DataFrame) -> Iterator[tuple[int, list[str]]]:
             yield line, cells
 
 
-def _find_header(source: Source, top: list[tuple[int, list[str]]], request: Request) -> list[str]:
+def _find_header(source: Source, request: Request, piece: pd.DataFrame, top: list) -> list[str]:
     """The header's cells, with `source.header_line` at it. Above it may stand a title."""
     line, cells = max(top, key=lambda row: request.header_rank(row[1]))
     width = max(2, sum(map(bool, cells)))
@@ -59,7 +59,7 @@ def _find_header(source: Source, top: list[tuple[int, list[str]]], request: Requ
         problem = no_such_column(wanted, filter(None, first), "text")
         raise ValueError(f"{problem}; with no header, the columns are column1, column2, ...")
     source.header_line = source.line - 1
-    return [f"column{number + 1}" for number in range(len(first))]
+    return [f"column{number + 1}" for number in range(piece.loc[source.line].count())]
 
 
 def _under_header(source: Source, request: Request, pieces: Pieces) -> Pieces:
@@ -69,7 +69,7 @@ def _under_header(source: Source, request: Request, pieces: Pieces) -> Pieces:
             break
     else:
         return
-    header = _find_header(source, top, request)
+    header = _find_header(source, request, first, top)
     names, width = pd.Index(_name_columns(source, header), object), len(header)
     below = [row for row in top if row[0] > source.header_line]
     if width > 1 and below and _UNITS.fullmatch(" ".join(below[0][1])):
@@ -169,45 +169,38 @@ def _choose_sheet(book: Any, request: Request) -> Any:
     return book[best[0]]
 
 
-def read_jsonl(source: Source, request: Request) -> Pieces:
-    expected = "one JSON object on each line"
-    values = (_decode(source, request, line, expected) for line in source.filled_lines())
-    return in_pieces(source, request, _objects(source, request, values, expected))
+def read_json(source: Source, request: Request, by_line: bool = False) -> Pieces:
+    expected = "one JSON object on each line" if by_line else "a JSON array of objects"
 
+    def decoded(text: str) -> Any:
+        """The value of a text that ends on the line last read."""
+        try:
+            return json.loads(text) if request.keeps_types else _JSON.decode(text)
+        except json.JSONDecodeError as error:
+            source.line -= text.removesuffix("\n").count("\n", error.pos)
+            raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
+        except RecursionError:
+            raise ValueError(f"expected {expected} (nested too deeply)") from None
 
-def read_json(source: Source, request: Request) -> Pieces:
-    expected = "a JSON array of objects"
-    values = _decode(source, request, "".join(source.lines(ANY_LENGTH)), expected)
-    if not isinstance(values, list):
+    def records(values: Iterable) -> Iterator[dict]:
+        keys, names = None, []
+        for value in values:
+            if not isinstance(value, dict):
+                raise ValueError(f"expected {expected}")
+            if list(value) != keys:
+                keys, names = list(value), _name_columns(source, value)
+            cells = list(value.values())
+            if not request.keeps_types:
+                cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in cells]
+            yield dict(zip(names, cells, strict=True))
+
+    if by_line:
+        return in_pieces(source, request, records(map(decoded, source.filled_lines())))
+    if not isinstance(array := decoded("".join(source.lines(ANY_LENGTH))), list):
         source.line = 1
         raise ValueError(f"expected {expected}")
     source.name_place = "object {}".format
-    counted = (value for source.line, value in enumerate(values, 1))
-    return in_pieces(source, request, _objects(source, request, counted, expected))
-
-
-def _decode(source: Source, request: Request, text: str, expected: str) -> object:
-    """The JSON value of a text that ends on the line last read."""
-    try:
-        return json.loads(text) if request.keeps_types else _JSON.decode(text)
-    except json.JSONDecodeError as error:
-        source.line -= text.removesuffix("\n").count("\n", error.pos)
-        raise ValueError(f"expected {expected} ({error.msg}, column {error.colno})") from None
-    except RecursionError:
-        raise ValueError(f"expected {expected} (nested too deeply)") from None
-
-
-def _objects(source: Source, request: Request, values: Iterable, expected: str) -> Iterator[dict]:
-    keys, names = None, []
-    for value in values:
-        if not isinstance(value, dict):
-            raise ValueError(f"expected {expected}")
-        if list(value) != keys:
-            keys, names = list(value), _name_columns(source, value)
-        cells = list(value.values())
-        if not request.keeps_types:
-            cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in cells]
-        yield dict(zip(names, cells, strict=True))
+    return in_pieces(source, request, records(one for source.line, one in enumerate(array, 1)))
 
 
 def read_parquet(source: Source, request: Request) -> Pieces:

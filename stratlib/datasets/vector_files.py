@@ -105,7 +105,7 @@ def _text_entries(source: Source) -> Entries:
 def read_vectors(
     path: str | Path, encoding: str = "utf-8", binary: bool | None = None, limit: int | None = None
 ) -> "KeyedVectors":
-    """Read word vectors: word2vec text or binary, GloVe or KeLP, compressed or not.
+    """Read gensim's `KeyedVectors` from word2vec text or binary, GloVe or KeLP files.
 
     Of a repeated word, the first vector is kept. A word that is a space, or is cut inside a
     character, is left out, and a warning gives their number.
@@ -113,18 +113,13 @@ def read_vectors(
     Parameters
     ----------
     path : str or Path
-        A local file.
+        A local file, compressed or not.
     encoding : str, default="utf-8"
         The encoding of the words.
     binary : bool, optional
         Whether the file is in word2vec's binary format. By default, if its name has `.bin`.
     limit : int, optional
         Read only so many words, from the start.
-
-    Returns
-    -------
-    gensim.models.KeyedVectors
-        The word space.
 
     Examples
     --------
@@ -154,8 +149,6 @@ def read_vectors(
         if not rows:
             raise ValueError("the file holds no vectors")
     if left_out:
-        warnings.warn(
-            f"{path}: left out {left_out:,} of the words, as blank or not {encoding} text",
-            stacklevel=2,
-        )
+        message = f"{path}: left out {left_out:,} of the words, as blank or not {encoding} text"
+        warnings.warn(message, stacklevel=2)
     return as_space(list(rows), np.frombuffer(values, np.float32).reshape(len(rows), -1))
