@@ -190,7 +190,7 @@ def test_a_level_is_priced_by_its_kind_and_not_by_its_name():
         return frontier.cost[frontier.yardstick].item()
 
     assert cost(Renamed()) == cost(LinearSVC()) == pytest.approx(cost(LinearPA()))
-    assert cost(LinearInNameOnly()) == cost(KNeighborsClassifier()) > 5 * cost(LinearSVC())
+    assert cost(LinearInNameOnly(1)) == cost(KNeighborsClassifier(1)) > 5 * cost(LinearSVC())
 
 
 @pytest.mark.parametrize("routing", [False, True])
