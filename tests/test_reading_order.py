@@ -41,7 +41,8 @@ def test_the_site_has_the_guides_order_and_numbers():
 def test_a_notebook_opens_with_its_needs_and_ends_with_the_next(name):
     opening, *_, closing = prose(name)
     question, needs, takes = re.split(r"\*\*Needs\*\*|\*\*Takes\*\*", " ".join(opening.split()))
-    assert "?" in question and needs.strip() and takes.startswith(f" about {TAKES[name]}")
+    assert "?" in question and needs.strip()
+    assert re.match(rf" about {TAKES[name]}([.,;:]| for )", takes), "notebooks/README.md differs"
     link = re.search(r"^Next: \[.+\]\((\S+)\)\.?\s*\Z", closing, re.M)
     target = Path(os.path.normpath(Path(name).parent / link[1])).as_posix()
     assert target == [*ORDER, "README.md"][ORDER.index(name) + 1]

@@ -65,10 +65,6 @@ def say(markdown: str) -> None:
     """Show Markdown as a cell's output, so that a sentence can hold numbers from the run.
 
     Pass other people's text through `markdown_text` first.
-
-    Examples
-    --------
-    >>> say(f"The cascade is right on **{0.912:.1%}** of the questions.")  # doctest: +SKIP
     """
     from IPython.display import display
 
@@ -88,10 +84,6 @@ def show(table: pd.DataFrame, caption: str = "", digits: Digits = 3) -> None:
     digits : int or dict
         The most decimals of any column. Or, by column, exactly that many decimals or a format
         such as ``"{:.0%}"``.
-
-    Examples
-    --------
-    >>> show(pd.DataFrame({"Saved": [0.5]}), "Work saved.", {"Saved": "{:.0%}"})  # doctest: +SKIP
     """
     from IPython.display import display
 
@@ -115,11 +107,6 @@ class Run:
     **settings
         Such as `quick` and `seed`. They go into the record with the libraries' versions.
         In a notebook, `quick` shows a notice that the run is only a trial.
-
-    Examples
-    --------
-    >>> run = Run("example", "results", seed=0)  # doctest: +SKIP
-    >>> run.show_table(pd.DataFrame({"Score": [0.9]}), "scores", "Our score.")  # doctest: +SKIP
     """
 
     def __init__(

@@ -29,8 +29,6 @@ from stratlib.runner import MissingData, NotebookError
 type Parameters = dict[str, object]
 
 PAPER = "0[1-7]-*"
-_EXTRAS = dict.fromkeys(["sentence_transformers", "transformers", "torch"], "encoders")
-_EXTRAS |= {"stanza": "stanza", "dask": "dask", "distributed": "dask"}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 logging.getLogger("papermill").setLevel(logging.CRITICAL)  # each failure is reported once, here
 
@@ -257,13 +255,10 @@ def _unknown(kind: str, name: str, known: list[str]) -> NotebookError:
 
 def _remedy(kind: str, message: str) -> str | None:
     """What to fetch or install, if an error only says that something optional is absent."""
-    if kind in ("FileNotFoundError", "ImportError", "ModuleNotFoundError"):
-        if "stratlib fetch" in message or "pip install" in message:
-            return message
-        for module, extra in _EXTRAS.items():
-            if message == f"No module named {module!r}":
-                return f"{module} is missing: run `pip install 'stratlib[{extra}]'`"
-    return None
+    if re.fullmatch("No module named '(sentence_transformers|transformers|torch)'", message):
+        return f"{message}: run `pip install 'stratlib[encoders]'`"
+    is_absent = kind in ("FileNotFoundError", "ImportError", "ModuleNotFoundError")
+    return message if is_absent and re.search("stratlib fetch|pip install", message) else None
 
 
 def _assignment(line: ast.stmt) -> tuple[str, object]:
