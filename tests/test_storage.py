@@ -210,8 +210,8 @@ def test_a_gate_function_is_left_out_and_given_again(gate, path):
     loaded = load(path, gate=gate)
     assert loaded.gate is loaded.gate_ is gate
     for point in model.frontier_.index:
-        traces = (m.move_to(point).trace(EXAMPLES).drop(columns="seconds") for m in (model, loaded))
-        pd.testing.assert_frame_equal(*traces)
+        traces = (m.move_to(point).trace(EXAMPLES) for m in (model, loaded))
+        pd.testing.assert_frame_equal(*(trace.filter(regex="^(?!seconds)") for trace in traces))
 
 
 def test_several_gates_go_by_name_and_a_needless_one_is_refused(path):
