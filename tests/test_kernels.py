@@ -244,7 +244,7 @@ def test_a_change_to_a_compiled_helper_in_another_file_is_compiled(tmp_path):
 
 def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt_and_not_a_crash():
     program = """
-import gc, signal, threading
+import signal, threading
 import numpy as np, pandas as pd
 from stratlib import Tree
 from stratlib.kernels import *
@@ -255,7 +255,6 @@ smoothed = SmoothedPartialTreeKernel(as_space([f"w{i}" for i in range(40)], np.e
 strings = NGramKernel() + SubsequenceKernel()
 kernel = (smoothed + SubsetTreeKernel()).on("tree") + strings.on("text")
 kernel(table)
-gc.collect()  # what loading the loops left over: llvmlite cannot be interrupted as it frees that
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for trial in range(150):
     try:

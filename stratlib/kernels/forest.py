@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stratlib._support.compiled import outer_loop
-from stratlib.kernels.hashing import mix
+from stratlib.kernels.numbering import distinct, first_of_runs, mix, starts
 
 
 class Nodes(NamedTuple):
@@ -69,7 +69,8 @@ class Forest:
         table = np.full(2 << size.bit_length(), -1, np.int32)
         count = _number_subtrees(nodes, by_production, apart, table, subtrees)
         example = subtrees.example[:count]
-        self.keys, group = np.unique(subtrees.key[:count], return_inverse=True)
+        first, group = distinct(subtrees.key[:count])
+        self.keys = subtrees.key[first]  # by group, rising
 
         # Words have one child each, and are sorted so that their cosines are read in order.
         word, arity = nodes.word[example], nodes.arity[example]
@@ -95,8 +96,8 @@ class Forest:
         # A node's row of deltas is given to another once its last parent has read it.
         self.slot, self.slots = np.empty_like(ranked), np.zeros_like(self.widths)
         readers = np.bincount(self.children.node, minlength=count)
-        links = np.full(count + len(self.keys), -1)
-        _assign_slots(self.order, self.group, self.children, readers, links, self.slot, self.slots)
+        room = self.slot, self.slots, readers, np.full(count, -1), np.full(len(self.keys), -1)
+        _assign_slots(self.order, self.group, self.children, room)
 
     def matching_groups(self, other: "Forest") -> np.ndarray:
         """For each group, its number in the other forest or -1."""
@@ -116,23 +117,13 @@ class Forest:
         order = (pair * len(child) + cell).argsort()
         first = first_of_runs(pair[order]).nonzero()[0]
         parents, children = np.divmod(pair[order[first]], groups)
-        runs = starts(np.bincount(parents, minlength=groups)), children, np.append(first, len(cell))
+        runs = (
+            starts(np.bincount(parents, minlength=groups)),
+            children,
+            np.concatenate((first, [len(cell)])),
+        )
         by_edge = lane[order], self.lane[child[order]], cell[order].astype(np.uint32)
         return Edges(column_start, cell_start, *runs, *by_edge)
-
-
-def starts(counts: np.ndarray) -> np.ndarray:
-    """The offsets of items of these sizes, and then their end."""
-    start = np.zeros(len(counts) + 1, np.int64)
-    np.add.accumulate(counts, out=start[1:])
-    return start
-
-
-def first_of_runs(values: np.ndarray) -> np.ndarray:
-    """Whether each value differs from the one before it."""
-    is_first = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=is_first[1:])
-    return is_first
 
 
 def _stable_order(keys: np.ndarray) -> np.ndarray:
@@ -181,18 +172,12 @@ def _number_subtrees(
 
 
 @outer_loop
-def _assign_slots(
-    order: np.ndarray,
-    group: np.ndarray,
-    children: Children,
-    readers: np.ndarray,
-    links: np.ndarray,
-    slot: np.ndarray,
-    slots: np.ndarray,
-) -> None:
-    """Fill each node's `slot`, and each group's number of `slots`."""
-    # For each group, a linked list of the nodes whose rows nobody will read again.
-    next_finished, finished = links[: len(order)], links[len(order) :]
+def _assign_slots(order: np.ndarray, group: np.ndarray, children: Children, room: tuple) -> None:
+    """Fill each node's `slot`, and each group's number of `slots`.
+
+    `finished` starts, for each group, a linked list of the nodes whose rows nobody will read again.
+    """
+    slot, slots, readers, next_finished, finished = room
     for node in order:
         donor = finished[group[node]]
         if donor < 0:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from itertools import combinations_with_replacement, pairwise, product
+from itertools import accumulate, combinations_with_replacement, pairwise, product
 from numbers import Real
 from typing import Any, Self
 
@@ -24,15 +24,7 @@ from stratlib.kernels.features import (
     is_fitted,
     is_stateless,
 )
-from stratlib.kernels.prepared import (
-    Block,
-    Prepared,
-    Rows,
-    count_rows,
-    join_rows,
-    take_rows,
-    widths,
-)
+from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
 
 
 class Kernel(BaseEstimator):
@@ -88,8 +80,11 @@ class Kernel(BaseEstimator):
         self.features = features
 
     def _rows(self, X: Examples) -> Rows:
-        """Check the parameters and the examples, and give one row per example."""
+        """Check the examples, and give one row per example."""
         raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        """Refuse a parameter that is out of its range."""
 
     def _check_training(self, rows: Rows) -> None:
         """Say so if the kernel does not suit the examples that it is fitted on."""
@@ -121,8 +116,8 @@ class Kernel(BaseEstimator):
             return kernel.gram(A)
         kernel, B = self._fitted_on(Y)
         A = kernel.prepare(X)
-        if widths(A.rows) != widths(B.rows):
-            raise ValueError(f"vectors differ in length: {widths(A.rows)} and {widths(B.rows)}")
+        if _widths(A.rows) != _widths(B.rows):
+            raise ValueError(f"vectors differ in length: {_widths(A.rows)} and {_widths(B.rows)}")
         return kernel.gram(A, B)
 
     @one_call()
@@ -261,7 +256,7 @@ class Kernel(BaseEstimator):
         return settings
 
     def _fitted_on(self, X: Examples) -> tuple["Kernel", Prepared]:
-        """A copy in which the transformers that had yet to be fitted are so; and X prepared."""
+        """This kernel or, if a transformer has yet to be fitted, a copy; and X prepared."""
         if all(hasattr(own, "features_") or is_fitted(own.features) for own in self._family()):
             return self, self.prepare(X)
         kernel = self._copy()
@@ -282,6 +277,7 @@ class Kernel(BaseEstimator):
         return rows
 
     def _read_parts(self, X: Examples, y: Labels | None, mode: str) -> Rows:
+        self._check_parameters()
         rows = self._rows(X)
         if sparse.issparse(rows):
             return rows.tocsr()
@@ -302,9 +298,9 @@ class Kernel(BaseEstimator):
         return blocks
 
     def _split(self, rows: Rows) -> list[Block]:
-        filled = np.cumsum(self._loads(rows))
-        if not len(filled):
-            return []
+        filled = self._loads(rows).cumsum()
+        if not len(filled) or filled[-1] < 1:
+            return [self._block(rows)] if len(filled) else []
         cuts = np.searchsorted(filled, np.linspace(0, filled[-1], int(filled[-1]) + 2)[1:-1])
         edges = sorted({0, *cuts.tolist(), len(filled)})
         pieces = [take_rows(rows, slice(*span)) for span in pairwise(edges)]
@@ -376,10 +372,9 @@ class _Pair(Combined):
     def __init__(
         self, k1: Kernel, k2: Kernel, *, normalize: bool = False, features: Features = None
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.k1 = k1
         self.k2 = k2
-        self.normalize = normalize
-        self.features = features
 
 
 class SumKernel(_Pair):
@@ -402,10 +397,9 @@ class ScaledKernel(Combined):
     def __init__(
         self, kernel: Kernel, factor: float, *, normalize: bool = False, features: Features = None
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.kernel = kernel
         self.factor = factor
-        self.normalize = normalize
-        self.features = features
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         check_number("factor", self.factor, at_least=0)
@@ -421,9 +415,12 @@ def _tile(shared: tuple[Kernel, list[Block], list[Block]], pair: tuple[int, int]
     return values
 
 
+def _widths(rows: Rows) -> list[int]:
+    return sum(map(_widths, rows), []) if isinstance(rows, tuple) else list(rows.shape[1:])
+
+
 def _spans(blocks: list[Block]) -> list[slice]:
-    edges = np.cumsum([0, *map(len, blocks)]).tolist()
-    return [slice(*span) for span in pairwise(edges)]
+    return [slice(*span) for span in pairwise(accumulate(map(len, blocks), initial=0))]
 
 
 @outer_loop

@@ -58,11 +58,10 @@ class PairKernel(Combined):
         normalize: bool = False,
         features: Features = None,
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.kernel = kernel
         self.combine = combine
         self.ordered = ordered
-        self.normalize = normalize
-        self.features = features
 
     @property
     def parts(self) -> tuple[Kernel, ...]:

@@ -58,11 +58,10 @@ class PartialTreeKernel(TreeKernel):
         normalize: bool = True,
         features: Features = None,
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.lam = lam
         self.mu = mu
         self.terminal_factor = terminal_factor
-        self.normalize = normalize
-        self.features = features
 
     def _check_parameters(self) -> None:
         check_number("lam", self.lam)

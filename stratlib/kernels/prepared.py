@@ -21,10 +21,6 @@ def take_rows(rows: Rows, which: np.ndarray | slice) -> Rows:
     return rows[which]
 
 
-def widths(rows: Rows) -> list[int]:
-    return sum(map(widths, rows), []) if isinstance(rows, tuple) else list(rows.shape[1:])
-
-
 def widen(matrix: Any, width: int) -> Any:
     """A sparse matrix with empty columns added, as when a vocabulary has grown since."""
     if matrix.shape[1] == width:

@@ -1,6 +1,6 @@
 """The partial tree kernel in which words match by their cosine.
 
-Cosines are half of its work, so they are in single precision, as word vectors are. Each is right
+Cosines are a third of its work, so they are in single precision, as word vectors are. Each is right
 to about 1e-7, and its last digit may depend on the CPU and on the other words of the block.
 """
 
@@ -14,8 +14,8 @@ from stratlib._support.compiled import compiled, outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
 from stratlib._support.types import Features
-from stratlib.kernels.forest import Forest, Nodes, first_of_runs, starts
-from stratlib.kernels.hashing import hash_text
+from stratlib.kernels.forest import Forest, Nodes
+from stratlib.kernels.numbering import distinct, first_of_runs, hash_text, starts
 from stratlib.kernels.partial_tree import Cosines, PartialTreeKernel
 from stratlib.kernels.prepared import Rows
 from stratlib.kernels.tree_kernel import Deltas, Sums, read_nodes
@@ -35,9 +35,8 @@ class _Words(NamedTuple):
     """The distinct words of each group of a forest."""
 
     start: np.ndarray  # by group
-    group: np.ndarray
+    counts: np.ndarray  # by group
     units: np.ndarray  # their vectors at unit length, copied so that they are read in order
-    number: np.ndarray  # by node; -1 if it is no word
     place: np.ndarray  # by node: its place among the words of its group
 
 
@@ -95,8 +94,7 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
             check_number("threshold", self.threshold, above=-np.inf, at_most=1)
 
     def _check_training(self, rows: Rows) -> None:
-        sample = rows[:: len(rows) // 100 + 1]
-        nodes, labels, parent = read_nodes(sample)
+        nodes, labels, parent = read_nodes(rows[:: len(rows) // 100 + 1])
         is_word = self._are_words(nodes, self._kinds(labels), parent)
         words = list(dict.fromkeys(labels[position] for position in np.flatnonzero(is_word)))
         if (self._space_rows(words) >= 0).sum() < _FEWEST_KNOWN * len(words):
@@ -109,14 +107,12 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
 
     def _nodes(self, trees: Rows) -> Nodes:
         nodes, labels, parent = read_nodes(trees)
-        hashes, which = np.unique(nodes.label, return_inverse=True)
-        example = np.empty_like(hashes)
-        example[which] = nodes.position
+        example, which = distinct(nodes.label)
         labels = [labels[position] for position in example.tolist()]
         kinds = self._kinds(labels)[which]
         is_word = self._are_words(nodes, kinds, parent)
 
-        rows, words = np.full(len(labels), -1), np.flatnonzero(np.bincount(which, is_word))
+        rows, words = np.full(len(labels), -1), np.bincount(which, is_word).nonzero()[0]
         rows[words] = self._space_rows([labels[number] for number in words.tolist()])
         word = np.where(is_word, rows[which], -1)
         return _add_bodies(nodes._replace(kind=np.where(word >= 0, kinds, nodes.kind), word=word))
@@ -134,7 +130,7 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
     def _space_rows(self, words: list[str]) -> np.ndarray:
         """Each word's row in the space; -1 if it has none, or one of zeros."""
         rows = np.array([word_row(self.space, word, self.exact_keys_) for word in words], np.int64)
-        known = np.flatnonzero(rows >= 0)
+        known = (rows >= 0).nonzero()[0]
         largest = np.abs(self.space.vectors[rows[known]]).max(axis=1, initial=0)
         for number in known[~np.isfinite(largest)]:
             raise ValueError(f"the vector of {words[number]!r} is not finite")
@@ -142,29 +138,25 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
         return rows
 
     def _plant(self, nodes: Nodes, apart: bool) -> Forest:
-        forest, vectors = super()._plant(nodes, apart), self.space.vectors
-        is_word = forest.word >= 0
-        is_first = is_word & (first_of_runs(forest.word) | (forest.lane == 0))
-        group, number = forest.group[is_first], np.where(is_word, is_first.cumsum() - 1, -1)
-        start = starts(np.bincount(group, minlength=len(forest.keys)))
-        units = np.zeros((len(group), vectors.shape[1] + -vectors.shape[1] % _PADDING), np.float32)
-        _fill_units(vectors, forest.word[is_first], units)
-        place = (number - start[forest.group]).astype(np.uint32)
-        forest.words = _Words(start, group, units, number, place)
+        forest = super()._plant(nodes, apart)
+        forest.words = _words_among(forest, np.arange(len(forest.word)), self.space.vectors)
         return forest
 
     def _add_deltas(self, a: Forest, b: Forest, deltas: Deltas, sums: Sums) -> None:
         match = deltas.partner[a.node_start[:-1]]
-        widths = (np.diff(b.words.start)[match] * (match >= 0))[a.words.group]
-        length = len(deltas.nodes) // (widths.sum() // _MOST_COSINES + 1) + 1
-        for first in range(0, len(deltas.nodes), length):  # in parts, to bound the memory
-            part = deltas._replace(nodes=deltas.nodes[first : first + length])
-            cosines = _cosines(a.words, b, part.nodes, match, widths)
+        widths = b.words.counts[match] * (match >= 0)
+        parts = a.words.counts @ widths // _MOST_COSINES + 1  # so that memory is bounded
+        for nodes in np.array_split(deltas.nodes, parts) if parts > 1 else [deltas.nodes]:
+            words = _words_among(a, np.sort(nodes), self.space.vectors) if parts > 1 else a.words
+            tables = starts(words.counts * widths)
+            values = np.empty(tables[-1], np.float32)
+            _multiply_groups(words, b.words, match, tables, values)
             if self.threshold is not None:
                 # A cosine that equals it must pass despite rounding, which is largest near 1.
-                slack = 1e-5 * abs(self.threshold) + 1e-8
-                _zero_below(cosines.values, float(self.threshold - slack))
-            self._add_subsequences(b, part, sums, cosines)
+                _zero_below(values, float(self.threshold) - 1e-5 * abs(self.threshold) - 1e-8)
+            start = np.where(a.word >= 0, tables[a.group] + words.place * widths[a.group], -1)
+            cosines = Cosines(start, values, b.words.place, b.node_start)
+            self._add_subsequences(b, deltas._replace(nodes=nodes), sums, cosines)
 
 
 @lru_cache(maxsize=1 << 17)
@@ -182,44 +174,35 @@ def _add_bodies(nodes: Nodes) -> Nodes:
     """
     source = nodes.position.repeat(1 + (nodes.word >= 0))
     label, kind, word, arity, tree, position = (field[source] for field in nodes)
-    bodies = np.flatnonzero(source[1:] == source[:-1]) + 1
+    bodies = (source[1:] == source[:-1]).nonzero()[0] + 1
     label[bodies] = kind[bodies] = kind[bodies] ^ 1
     word[bodies] = position[bodies] = -1
     arity[bodies - 1] = 1
     return Nodes(label, kind, word, arity, tree, position)
 
 
-def _cosines(
-    a: _Words, b: Forest, nodes: np.ndarray, match: np.ndarray, widths: np.ndarray
-) -> Cosines:
-    """The cosines that these nodes of a need, given how many each word of a has."""
-    words = np.bincount(a.number[nodes] + 1)[1:].nonzero()[0]
-    units = a.units if len(words) == len(a.units) else a.units[words]
-    offsets, start = starts(widths[words]), np.full(len(widths) + 1, -1)
-    start[words] = offsets[:-1]
-    values, counts = np.empty(offsets[-1], np.float32), np.bincount(a.group[words])
-    _multiply_groups(units, counts, match, b.words.units, b.words.start, values)
-    return Cosines(start[a.number], values, b.words.place, b.node_start)
+def _words_among(forest: Forest, nodes: np.ndarray, vectors: np.ndarray) -> _Words:
+    nodes = nodes[forest.word[nodes] >= 0]
+    group, row = forest.group[nodes], forest.word[nodes]
+    is_first = first_of_runs(group) | first_of_runs(row)
+    counts = np.bincount(group[is_first], minlength=len(forest.keys))
+    start, place = starts(counts), np.zeros(len(forest.word), np.uint32)
+    place[nodes] = is_first.cumsum() - 1 - start[group]
+    units = np.zeros((start[-1], vectors.shape[1] + -vectors.shape[1] % _PADDING), np.float32)
+    _fill_units(vectors, row[is_first], units)
+    return _Words(start, counts, units, place)
 
 
 @compiled(fastmath={"contract", "reassoc"})
 def _multiply_groups(
-    units: np.ndarray,
-    counts: np.ndarray,
-    match: np.ndarray,
-    other_units: np.ndarray,
-    other_start: np.ndarray,
-    values: np.ndarray,
+    a: _Words, b: _Words, match: np.ndarray, tables: np.ndarray, values: np.ndarray
 ) -> None:
-    """Fill `values` with a table of dot products for each group, which has `counts` units."""
-    read = filled = 0
-    for g, count in enumerate(counts):
-        if count == 0:
+    """For each group of a, write a table of cosines into `values`, where `tables` says."""
+    for g, h in enumerate(match):
+        if tables[g] == tables[g + 1]:
             continue
-        own = units[read : read + count]
-        others = other_units[other_start[match[g]] : other_start[match[g] + 1]]
-        table = values[filled : filled + count * len(others)].reshape((count, len(others)))
-        read, filled = read + count, filled + table.size
+        own, others = a.units[a.start[g] : a.start[g + 1]], b.units[b.start[h] : b.start[h + 1]]
+        table, count = values[tables[g] : tables[g + 1]].reshape((len(own), len(others))), len(own)
         if count > _FEW_WORDS:
             np.dot(own, others.T, table)  # SciPy's BLAS; conda's NumPy has MKL, slower on AMD
             continue

@@ -35,9 +35,8 @@ class StoredKernel(Kernel):
     def __init__(
         self, matrix: np.ndarray, *, normalize: bool = False, features: Features = None
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.matrix = matrix
-        self.normalize = normalize
-        self.features = features
 
     @classmethod
     def of(cls, kernel: Kernel, X: Examples) -> Self:

@@ -14,18 +14,11 @@ from stratlib._support.compiled import outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import as_objects, as_texts, check_number
 from stratlib._support.types import Examples, Features
-from stratlib.kernels.hashing import hash_text, mix
 from stratlib.kernels.kernel import Kernel
+from stratlib.kernels.numbering import hash_text, mix
 from stratlib.kernels.prepared import Block, Rows
 from stratlib.kernels.subsequences import Bundles, best_lanes, bundle, subsequence_sums
-from stratlib.kernels.vector import (
-    Entries,
-    LinearKernel,
-    Postings,
-    postings,
-    sparse_products,
-    squared_norms,
-)
+from stratlib.kernels.vector import Entries, LinearKernel, Postings, postings
 
 # Within these limits no subsequence count overflows, and a thread needs about 40 MB at most.
 MAX_N, MAX_SYMBOLS = 32, 20_000
@@ -121,11 +114,10 @@ class SubsequenceKernel(_StringKernel):
         normalize: bool = True,
         features: Features = None,
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.n = n
         self.lam = lam
         self.weights = weights
-        self.normalize = normalize
-        self.features = features
 
     def _rows(self, X: Examples) -> Rows:
         check_number("lam", self.lam, at_most=1)
@@ -206,10 +198,9 @@ class NGramKernel(_StringKernel):
         normalize: bool = True,
         features: Features = None,
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.n = n
         self.weights = weights
-        self.normalize = normalize
-        self.features = features
 
     def _index(self, rows: Rows) -> Postings:
         weights, (symbols, sizes) = self._weight_by_length(), _encode(rows)
@@ -226,10 +217,10 @@ class NGramKernel(_StringKernel):
         return postings(Entries(hashes, owners, np.sqrt(values)), len(rows))
 
     def _values(self, a: Postings, b: Postings) -> np.ndarray:
-        return sparse_products(a, b)
+        return a.products(b)
 
     def _self_values(self, a: Postings) -> np.ndarray:
-        return squared_norms(a)
+        return a.squared_norms()
 
 
 @outer_loop

@@ -14,6 +14,7 @@ register, which plain numba does not do. It is compiled once for each set of len
 """
 
 from collections.abc import Callable, Collection
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from stratlib._support.compiled import outer_loop
+from stratlib.kernels.numbering import starts
 
 _STRIP_NUMBERS = 3072  # the 24 kB of a strip's symbols and P stay in the fastest cache
 
@@ -43,22 +45,26 @@ class Bundles(NamedTuple):
 
 def bundle(symbols: np.ndarray, sizes: np.ndarray, lanes: int) -> Bundles:
     """Lay out strings that are given end to end, with their sizes."""
-    starts, order = np.append(0, sizes.cumsum()), np.argsort(-sizes, kind="stable")
-    bundle_starts = np.append(0, sizes[order[::lanes]].cumsum())
+    start, order = starts(sizes), np.argsort(-sizes, kind="stable")
+    bundle_starts = starts(sizes[order[::lanes]])
     bundles, lane = np.divmod(np.argsort(order), lanes)  # by string
-    within_string = np.arange(len(symbols)) - np.repeat(starts[:-1], sizes)
+    within_string = np.arange(len(symbols)) - np.repeat(start[:-1], sizes)
     positions = np.repeat(bundle_starts[bundles], sizes) + within_string
     columns = np.full((bundle_starts[-1], lanes), -1)
     columns[positions, np.repeat(lane, sizes)] = symbols
-    return Bundles(symbols, starts, order, columns, bundle_starts, tuple(range(lanes)))
+    return Bundles(symbols, start, order, columns, bundle_starts, tuple(range(lanes)))
 
 
 def best_lanes(lengths: Collection[int]) -> int:
     """How many strings to take at once: eight if the CPU has registers for that, else four."""
     vectors = max(lengths) - 1 + len(lengths)  # the runs R_l and the sums
-    features = cpu_target.target_context.codegen().magic_tuple()[2]
     # On AVX2 eight lanes take two of the 16 registers, and half of those hold other things.
-    return 8 if vectors <= 4 or "+avx512f" in features else 4
+    return 8 if vectors <= 4 or _has_avx512() else 4
+
+
+@cache
+def _has_avx512() -> bool:
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 def subsequence_sums(
@@ -73,8 +79,8 @@ def subsequence_sums(
     depth = (len(weights) - 1) * lanes
     width, longest = _STRIP_NUMBERS // (depth + lanes), np.diff(a.starts).max()
     values = np.zeros((len(a.order), len(spans), lanes))
-    room = _aligned(width * depth), _aligned(longest * depth)
-    _sweep_strips(a, b, spans, lam, weights, width, room, values)
+    room = width, _aligned(width * depth), _aligned(longest * depth), values
+    _sweep_strips(a, b, spans, lam, weights, room)
     return values.reshape(len(a.order), -1)
 
 
@@ -86,16 +92,9 @@ def _aligned(size: int) -> np.ndarray:
 
 @outer_loop
 def _sweep_strips(
-    a: Bundles,
-    b: Bundles,
-    spans: np.ndarray,
-    lam: float,
-    weights: tuple[float | None, ...],
-    width: int,
-    room: tuple[np.ndarray, np.ndarray],
-    values: np.ndarray,
+    a: Bundles, b: Bundles, spans: np.ndarray, lam: float, weights: tuple, room: tuple
 ) -> None:
-    (P, R), depth = room, (len(weights) - 1) * len(b.lanes)
+    (width, P, R, values), depth = room, (len(weights) - 1) * len(b.lanes)
     for k in range(len(spans)):
         columns = b.columns[b.bundle_starts[k] : b.bundle_starts[k + 1]]
         for i in range(spans[k, 0], spans[k, 1]):

@@ -43,10 +43,9 @@ class SubsetTreeKernel(TreeKernel):
         normalize: bool = True,
         features: Features = None,
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.lam = lam
         self.leaves = leaves
-        self.normalize = normalize
-        self.features = features
 
     def _check_parameters(self) -> None:
         check_number("lam", self.lam)

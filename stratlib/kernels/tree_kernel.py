@@ -14,9 +14,9 @@ import numpy as np
 from stratlib._support.compiled import compiled, inner_loop, outer_loop
 from stratlib._support.inputs import as_objects
 from stratlib._support.types import Examples
-from stratlib.kernels.forest import Children, Forest, Nodes, starts
-from stratlib.kernels.hashing import hash_texts
+from stratlib.kernels.forest import Children, Forest, Nodes
 from stratlib.kernels.kernel import Kernel
+from stratlib.kernels.numbering import hash_texts, starts
 from stratlib.kernels.prepared import Prepared, Rows
 from stratlib.tree import Tree
 
@@ -54,16 +54,10 @@ class Sums(NamedTuple):
 
 
 class TreeKernel(Kernel):
-    """The base of the tree kernels.
-
-    A subclass defines `_check_parameters` and `_add_deltas`; `subset_tree` is a whole example.
-    """
+    """The base of the tree kernels. `subset_tree` is a whole example of a subclass."""
 
     _by_production: ClassVar[bool]  # nodes match only if their children's labels are equal too
     _block_factor: ClassVar[int] = 1
-
-    def _check_parameters(self) -> None:
-        raise NotImplementedError
 
     def _add_deltas(self, a: Forest, b: Forest, deltas: Deltas, sums: Sums) -> None:
         """Fill the row of each of `deltas.nodes`, and add it to the sums."""
@@ -77,7 +71,6 @@ class TreeKernel(Kernel):
         return Forest(nodes, self._by_production, apart)
 
     def _rows(self, X: Examples) -> Rows:
-        self._check_parameters()
         trees = as_objects(X, "trees")
         for row in [row for row, tree in enumerate(trees) if not isinstance(tree, Tree)]:
             try:

@@ -13,8 +13,8 @@ from stratlib._support.compiled import inner_loop, outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
 from stratlib._support.types import Examples, Features, Matrix
-from stratlib.kernels.forest import first_of_runs
 from stratlib.kernels.kernel import Kernel
+from stratlib.kernels.numbering import first_of_runs
 from stratlib.kernels.prepared import Block, Rows
 
 _DENSE_SHARE = 8  # a feature that one example in so many has is added as a whole row
@@ -39,6 +39,15 @@ class Postings(NamedTuple):
     dense_row: np.ndarray  # by feature: its row in `dense`, or -1
     dense: np.ndarray  # the common features' values for every example
 
+    def squared_norms(self) -> np.ndarray:
+        return np.bincount(self.example, self.value**2, self.dense.shape[1]).astype(float)
+
+    def products(self, other: "Postings") -> np.ndarray:
+        """The dot product of each vector with each of the other block."""
+        products = np.zeros((self.dense.shape[1], other.dense.shape[1]))
+        _add_products(self, other, other.features.searchsorted(self.features), products)
+        return products
+
 
 class _Vectors(NamedTuple):
     matrix: Matrix
@@ -62,15 +71,11 @@ def as_vectors(X: Any) -> Matrix:
 
 
 class _VectorKernel(Kernel):
-    def _check_parameters(self) -> None:
-        pass
-
     def _of_products(self, products: np.ndarray) -> np.ndarray:
         """The kernel's values from dot products, which it may overwrite."""
         return products
 
     def _rows(self, X: Examples) -> Rows:
-        self._check_parameters()
         return as_vectors(X)
 
     def _index(self, rows: Rows) -> _Vectors:
@@ -79,7 +84,7 @@ class _VectorKernel(Kernel):
         examples = np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
         entries = Entries(rows.indices.astype(np.int64), examples, rows.data.astype(float))
         index = postings(entries, rows.shape[0])
-        return _Vectors(rows, squared_norms(index), index)
+        return _Vectors(rows, index.squared_norms(), index)
 
     def _values(self, a: _Vectors, b: _Vectors) -> np.ndarray:
         return self._of_products(_products(a, b))
@@ -95,17 +100,14 @@ class _VectorKernel(Kernel):
 
 def _products(a: _Vectors, b: _Vectors) -> np.ndarray:
     if a.postings and b.postings:
-        return sparse_products(a.postings, b.postings)
+        return a.postings.products(b.postings)
     return safe_sparse_dot(a.matrix, b.matrix.T, dense_output=True)
 
 
 class LinearKernel(_VectorKernel):
     """The dot product of dense or sparse vectors, K(x, y) = x · y.
 
-    Parameters
-    ----------
-    normalize, features
-        As in `Kernel`. By default it is not normalised.
+    The parameters are those of `Kernel`. By default it is not normalised.
 
     Examples
     --------
@@ -143,11 +145,10 @@ class PolynomialKernel(_VectorKernel):
         normalize: bool = False,
         features: Features = None,
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
-        self.normalize = normalize
-        self.features = features
 
     def _check_parameters(self) -> None:
         check_number("degree", self.degree, kind=Integral)
@@ -177,9 +178,8 @@ class RBFKernel(_VectorKernel):
     def __init__(
         self, gamma: float = 1.0, *, normalize: bool = False, features: Features = None
     ) -> None:
+        super().__init__(normalize=normalize, features=features)
         self.gamma = gamma
-        self.normalize = normalize
-        self.features = features
 
     def _check_parameters(self) -> None:
         check_number("gamma", self.gamma)
@@ -210,18 +210,6 @@ def postings(entries: Entries, size: int) -> Postings:
     dense[row[row >= 0], example[row >= 0]] = value[row >= 0]
     entries = entries._replace(feature=place)
     return Postings(feature[is_new], entries, start, example, value, dense_row, dense)
-
-
-def squared_norms(a: Postings) -> np.ndarray:
-    """The dot product of each vector with itself."""
-    return np.bincount(a.example, a.value**2, minlength=a.dense.shape[1]).astype(float)
-
-
-def sparse_products(a: Postings, b: Postings) -> np.ndarray:
-    """The dot product of each vector of a with each of b."""
-    products = np.zeros((a.dense.shape[1], b.dense.shape[1]))
-    _add_products(a, b, np.searchsorted(b.features, a.features), products)
-    return products
 
 
 @outer_loop

@@ -1,4 +1,4 @@
-"""64-bit hashes that mean the same in every process, so that blocks need no shared vocabulary."""
+"""Numbers for labels and keys. Hashes are the same in every process, and need no vocabulary."""
 
 from functools import lru_cache
 from hashlib import blake2b
@@ -44,3 +44,23 @@ def mix(state: int, value: int) -> int:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64(x ^ (x >> np.uint64(31)))  # type: ignore[return-value]
+
+
+def starts(counts: np.ndarray) -> np.ndarray:
+    """The offsets of items of these sizes, and then their end."""
+    start = np.zeros(len(counts) + 1, np.int64)
+    np.add.accumulate(counts, out=start[1:])
+    return start
+
+
+def first_of_runs(values: np.ndarray) -> np.ndarray:
+    """Whether each value differs from the one before it."""
+    return values != np.concatenate((values[:1] - 1, values[:-1]))
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A position of each distinct value, lowest first, and each value's number among those."""
+    order = values.argsort()
+    is_first, number = first_of_runs(values[order]), np.empty_like(order)
+    number[order] = is_first.cumsum() - 1
+    return order[is_first], number

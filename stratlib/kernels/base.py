@@ -1,1 +1,0 @@
-from stratlib.kernels.kernel import Kernel as Kernel

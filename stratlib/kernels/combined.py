@@ -1,1 +1,0 @@
-from stratlib.kernels.kernel import ProductKernel, ScaledKernel, SumKernel  # noqa: F401
