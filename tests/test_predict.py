@@ -94,6 +94,14 @@ def test_an_unnamed_column_is_kept(model, tmp_path, content):
     assert list(json.loads(exact.read_text().splitlines()[1]).values())[:-3] == written[2]
 
 
+def test_a_long_file_comes_out_in_pieces_under_one_header(model, tmp_path):
+    frame = pd.DataFrame({"text": ["good " * 20, "bad " * 20] * 1500})
+    frame.to_csv(tmp_path / "new.csv")
+    pieces = list(predictions(model, tmp_path / "new.csv", rows=100))
+    answers = pd.read_csv(StringIO("".join(pieces)), index_col=0)
+    assert len(pieces) > 2 and answers[["text"]].equals(frame)
+
+
 def test_the_index_of_a_parquet_file_is_kept(model, tmp_path):
     pd.DataFrame({"text": ["good", "bad"]}, index=["x", "y"]).to_parquet(tmp_path / "new.parquet")
     assert table(run(model, tmp_path / "new.parquet")).iloc[:, 1].tolist() == ["x", "y"]

@@ -175,6 +175,11 @@ def test_a_table_with_no_header_is_as_wide_as_its_first_row(write):
         read_examples(write("a.csv", "good,pos\ndull, long,neg\n"), "column1", "column2")
 
 
+def test_a_table_that_pandas_has_saved_twice(write):
+    frame = read_examples(write("a.csv", ",Unnamed: 0,text,label\n0,7,good,pos\n"))
+    assert frame.to_dict("records") == [{"text": "good", "label": "pos", "unnamed: 0": "7"}]
+
+
 def test_labels_that_begin_late_are_not_lost(write):
     path = write("a.jsonl", [{"text": "x"}] * 30 + [{"text": "x", "label": "a"}])
     with pytest.raises(ValueError, match="line 31: some examples have 'label'"):

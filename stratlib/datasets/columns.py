@@ -16,9 +16,9 @@ from stratlib.tree import Tree
 
 PAIR = ("text_a", "text_b")
 HEADER_WITHIN = 20  # rows
-UNNAMED = "unnamed: "  # and the column's position
+UNNAMED = " column"  # and its position. No name from a file starts with a space
 _TREE = re.compile(r"(tree|grct|lct|loct)(_[ab])?")
-_IDENTIFIER = re.compile(r"(.*[\W_]|tweet|doc|text|gu|uu|[qsu])?id|idx|index|no\.?|#")
+_IDENTIFIER = re.compile(r"(.*[\W_]|tweet|doc|text|gu|uu|[qsu])?id|idx|index|no\.?|#|unnamed: \d+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # An example as a reader yields it: a value for each column. The label pd.NA is "none, on purpose".

@@ -79,7 +79,7 @@ def _blocks(source: Source, quoted: bool, size: int) -> Iterator[_Block]:
         data += more
         while data:
             codes = np.frombuffer(data, np.uint8)
-            edges = _quote_edges(data, source.separator) if quoted else []
+            edges = _quote_edges(data, source.separator) if quoted else np.empty(0, int)
             breaks, marks = (np.flatnonzero(codes == ord(c)) for c in ("\n", source.separator))
             ends = np.flatnonzero(np.searchsorted(edges, breaks, "right") & 1 == 0)
             if not ends.size:

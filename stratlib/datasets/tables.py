@@ -31,7 +31,7 @@ def in_pieces(source: Source, request: Request, rows: Iterable[dict]) -> Pieces:
 
 
 def _name_columns(source: Source, header: Collection[str]) -> list[str]:
-    names = [column_name(name) or f"{UNNAMED}{place}" for place, name in enumerate(header)]
+    names = [column_name(name) or f"{UNNAMED}{place}" for place, name in enumerate(header, 1)]
     if len(set(names)) < len(names):
         raise ValueError(f"two columns have the same name in {str(list(header))[:200]}")
     source.spellings.update(zip(names, map(str.strip, header), strict=True))

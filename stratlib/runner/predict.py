@@ -47,7 +47,7 @@ def predictions(
         table = pd.concat([cells.reset_index(drop=True), answers], axis=1)
         if exact:
             # Several columns may have no name, and each needs a key.
-            keys = [source.spellings.get(name) or name for name in table]
+            keys = [source.spellings.get(name) or name.strip() for name in table]
             yield "".join(_json_line(keys, row) for row in table.astype(object).to_numpy())
             continue
         is_first, header = header is None, table.columns if header is None else header
