@@ -1,6 +1,5 @@
 """The stratified classifier."""
 
-import warnings
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
@@ -19,19 +18,15 @@ from stratlib._support.costs import counting
 from stratlib._support.inputs import (
     as_examples,
     as_labels,
-    as_objects,
     as_weights,
     check_width,
-    classes_of,
     forget_fit,
     stream_classes,
     take,
 )
 from stratlib._support.memory import one_call
-from stratlib._support.related import group_numbers
 from stratlib._support.score_matrix import (
     BestScoreWins,
-    columns_of,
     decisions,
     score_columns,
     winners,
@@ -47,10 +42,10 @@ from stratlib.cascade.parameters import (
     checked_levels,
     checked_margins,
     is_automatic,
+    trainer_for,
 )
 from stratlib.cascade.plan import Plan, Version
-from stratlib.cascade.pretrained import Pretrained
-from stratlib.cascade.routing import Visit, answer, answering_level, combine, route
+from stratlib.cascade.routing import Visit, answer, answering_level, combine
 from stratlib.cascade.sample import Sample, Splitter
 from stratlib.cascade.scoring import Scoring, independent_count, metric_on
 from stratlib.cascade.search import (
@@ -209,7 +204,7 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
 
         None stands for one that is skipped, or had nothing to learn from.
         """
-        return [[trained.model for trained in level] for level in zip(*self.trained_, strict=True)]
+        return [[trained.model for trained in level] for level in _transposed(self.trained_)]
 
     @property
     def plan_(self) -> Plan:
@@ -244,15 +239,11 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         self.classes_, self.gate_ = trainer.classes, self.gate
         if is_automatic(self.margins):
             return self._search(trainer)
-        margins = checked_margins(self.margins, len(self.levels), self.gate)
-        self._use(margins, trainer.train(margins))
+        self.margins_, share = checked_margins(self.margins, len(self.levels), self.gate)
+        self.trained_ = _transposed(trainer.train(self.margins_, share))
         if self.train_on == "online":
             self.seen_ = len(trainer.sample.y)
         return self
-
-    def _use(self, margins: np.ndarray | Plan, trained: list[list[Trained]]) -> None:
-        self.margins_ = np.array(margins.margins) if isinstance(margins, Plan) else margins
-        self.trained_ = [list(part) for part in zip(*trained, strict=True)]
 
     def _search(self, trainer: Trainer) -> Self:
         sample, aside = trainer.sample, trainer.rows[:0]
@@ -276,23 +267,11 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         self.held_out_ = pd.DataFrame(answers, rows).sort_index()
         if self.confidence is None:
             return self.move_to(tolerance=self.tolerance)
-
-        # The cheapest plan that keeps the tolerance on rows that nothing has seen.
-        certified = self.frontier_.yardstick.to_numpy(copy=True)
-        cheaper = plans[: certified.argmax()]  # the others are no saving, and not worth a test
-        if cheaper and len(aside):
-            X = take(sample.X, aside)
-            unseen = {own: trainer.score(own[0], parts, X) for own, parts in self.versions_.items()}
-            losses = [
-                guarantee.unit_losses(scores, cheaper, trainer, own, self.tolerance)
-                for scores, own in [(replay, rows), (replace(replay, scores=unseen), aside)]
-            ]
-            certified[: len(cheaper)] = guarantee.certify(*losses, self.tolerance, self.confidence)
-        self.frontier_["certified"] = certified
-        if cheaper and certified.sum() == 1:
-            reason = guarantee.why_not(sample, aside, self.tolerance, self.confidence)
-            warnings.warn(f"Every example goes to the last level. {reason}", stacklevel=4)
-        return self.move_to(int(certified.argmax()))
+        promise = self.tolerance, self.confidence
+        self.frontier_["certified"] = guarantee.certified(
+            trainer, replay, plans, rows, aside, *promise
+        )
+        return self.move_to(int(self.frontier_.certified.idxmax()))
 
     def move_to(
         self,
@@ -334,7 +313,7 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         trained = [[Trained() for _ in level.parts(self.classes_, gate)] for level in levels]
         for level in levels_that_run(plan, levels, gate):
             trained[level] = self.versions_.get(plan.version(level), trained[level])
-        self._use(plan, trained)
+        self.margins_, self.trained_ = np.array(plan.margins), _transposed(trained)
         return self
 
     def _is_online(self) -> bool:
@@ -343,6 +322,7 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         return True
 
     @available_if(_is_online)
+    @one_call()
     def partial_fit(
         self,
         X: Examples,
@@ -355,7 +335,7 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         The first call fixes the `classes`, which are those of its labels unless they are given.
         """
         levels = checked_levels(self)
-        margins = checked_margins(self.margins, len(levels), self.gate)
+        margins, _ = checked_margins(self.margins, len(levels), self.gate)
         X = as_examples(X)
         weights = as_weights(sample_weight, X.shape[0], may_vanish=True)
         sample = Sample(X, as_labels(y, X.shape[0]), weights)
@@ -367,21 +347,11 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         check_width(self, X, reset=first)
         if first:
             self.classes_, self.gate_, self.seen_ = classes, self.gate, 0
-        gate = Gate(self.gate_)
+        gate, rows = Gate(self.gate_), np.arange(len(sample.y))
         parts = [level.parts(classes, gate) for level in levels]
-        if first:
-            self._use(margins, [[part.untrained() for part in own] for own in parts])
-        self.margins_ = np.array(getattr(margins, "margins", margins))
-
-        def learn(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
-            def learn_part(number: int, own: np.ndarray) -> np.ndarray:
-                trained = self.trained_[number][level]
-                return parts[level][number].learn(trained, sample, rows[own], self.seen_)
-
-            return side_by_side(parts[level], asked, learn_part)
-
-        with one_call():
-            route(learn, (len(sample.y), score_columns(classes)), self.margins_, gate)
+        trainer = Trainer(parts, gate, sample, rows, "online", seen=self.seen_)
+        trained = trainer.train(margins, so_far=None if first else _transposed(self.trained_))
+        self.margins_, self.trained_ = margins, _transposed(trained)
         self.seen_ += len(sample.y)
         return self
 
@@ -458,48 +428,5 @@ class StratifiedClassifier(BestScoreWins, BaseEstimator):
         return answer(score, (X.shape[0], score_columns(self.classes_)), self.margins_, gate)
 
 
-def trainer_for(
-    cascade: StratifiedClassifier,
-    X: Examples,
-    y: Labels | None,
-    sample_weight: Labels | None = None,
-    groups: Labels | None = None,
-) -> Trainer:
-    """Check the cascade's parameters and its examples, before anything is trained or paid for."""
-    levels, gate, X = checked_levels(cascade), Gate(cascade.gate), as_examples(X)
-    weights, groups = as_weights(sample_weight, X.shape[0]), _as_groups(groups, X.shape[0])
-    usable, last = (
-        np.ones(X.shape[0], bool) if weights is None else weights > 0,
-        levels[-1].estimator,
-    )
-    if y is None and isinstance(last, Pretrained):  # its answers serve as labels
-        answers, known = last.answers(X), last.known_classes()
-        given = np.array(answers[~pd.isna(answers)].tolist())
-        classes = classes_of(given if known is None else np.append(given, known))
-        labels = np.array([classes[0] if own is None else own for own in answers], classes.dtype)
-        usable &= ~pd.isna(answers)
-    else:
-        labels = as_labels(y, X.shape[0])
-        classes = classes_of(labels)
-    for level in levels:
-        if level.frozen:
-            is_wrapped = isinstance(level.estimator, Pretrained)
-            own = level.estimator.known_classes() if is_wrapped else level.estimator.classes_
-            columns_of(classes if own is None else own, classes, level.name)
-    sample = Sample(X, labels, weights, groups, [level.estimator for level in levels])
-    *seeds, seed = check_random_state(cascade.random_state).randint(2**31 - 1, size=len(levels) + 1)
-    parts = [own.seeded(int(s)).parts(classes, gate) for own, s in zip(levels, seeds, strict=True)]
-    return Trainer(
-        parts, gate, sample, np.flatnonzero(usable), cascade.train_on, cascade.cv, int(seed)
-    )
-
-
-def _as_groups(groups: Labels | None, count: int) -> np.ndarray | None:
-    if groups is None:
-        return None
-    numbers = group_numbers(as_objects(groups, "groups"))
-    if len(numbers) != count:
-        raise ValueError(f"there are {len(numbers)} groups for {count} examples: give one for each")
-    if not numbers.any():
-        raise ValueError("all the examples are in one group, so none can be held out")
-    return numbers
+def _transposed(table: list[list[Trained]]) -> list[list[Trained]]:
+    return [list(row) for row in zip(*table, strict=True)]

@@ -15,9 +15,9 @@ from stratlib._support.memory import one_call
 from stratlib._support.parallel import progress
 from stratlib._support.score_matrix import columns_of, score_columns, winners
 from stratlib._support.types import Examples, Indexable, Labels
-from stratlib.cascade.classifier import StratifiedClassifier, trainer_for
+from stratlib.cascade.classifier import StratifiedClassifier
 from stratlib.cascade.level import Level, Trained, named_levels
-from stratlib.cascade.parameters import check_rule, checked_margins
+from stratlib.cascade.parameters import check_rule, checked_margins, trainer_for
 from stratlib.cascade.plan import Plan
 from stratlib.cascade.routing import Visit, answer, combine
 from stratlib.cascade.sample import Sample
@@ -117,7 +117,7 @@ def saving_curve(
 
     rows, first, last = [], judge.finals(firsts, "last"), judge.finals(lasts, "last")
     alone = np.mean([run.work for run in lasts], axis=0)
-    for margin, own in zip(given, runs, strict=True):
+    for asked_for, (gates, _), own in zip(given, checked, runs, strict=True):
         reached, evaluations, pairs, kept, training = np.mean([run.work for run in own], axis=0)
         reach, is_machine = reached / len(test.y), alone[1] > 0
         shared = {
@@ -128,8 +128,7 @@ def saving_curve(
             "support_vectors": kept,
             "training_evaluations": training,
         }
-        margin = margin.margins if isinstance(margin, Plan) else margin
-        margin = np.ravel(margin)[0].item() if np.size(margin) == 1 else tuple(margin)
+        margin = gates[0] if len(gates) == 1 or np.isscalar(asked_for) else tuple(gates.tolist())
         for rule in rules:
             scores = judge.finals(own, rule)
             row = {"margin": margin, "rule": rule} | judge.score(scores) | shared
@@ -160,13 +159,15 @@ def _runs(trainer: Trainer, margins: list, X_test: Indexable) -> list[_Run]:
     """The first level alone, the last alone, and then a run for each of `margins`."""
     count, end, known = len(trainer.levels), trainer.gate.end, dict[tuple, np.ndarray]()
     # Each level goes alone first, so that it then has every kernel value that it will need.
-    alone = [np.where(np.arange(count - 1) < level, np.inf, end) for level in range(count)]
-    runs = [_run(trainer, own, X_test, known) for own in progress(alone + margins, "margins")]
+    alone = [(np.where(np.arange(count - 1) < level, np.inf, end), None) for level in range(count)]
+    runs = [_run(trainer, *own, X_test, known) for own in progress(alone + margins, "margins")]
     return [runs[0], *runs[count - 1 :]]
 
 
-def _run(trainer: Trainer, margins: np.ndarray | Plan, X_test: Indexable, known: dict) -> _Run:
-    trained = trainer.train(margins)
+def _run(
+    trainer: Trainer, margins: np.ndarray, share: float | None, X_test: Indexable, known: dict
+) -> _Run:
+    trained = trainer.train(margins, share)
 
     def score(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
         key = level, *(id(own.model) for own in trained[level])  # the trainer keeps them alive
@@ -175,7 +176,7 @@ def _run(trainer: Trainer, margins: np.ndarray | Plan, X_test: Indexable, known:
         return known[key][rows]
 
     shape = X_test.shape[0], score_columns(trainer.classes)
-    visits = answer(score, shape, getattr(margins, "margins", margins), trainer.gate)
+    visits = answer(score, shape, margins, trainer.gate)
     asked = visits[-1].asked if len(visits) == len(trained) else np.zeros((0, shape[1]), bool)
     return _Run(visits, _work(trainer.levels[-1], trained[-1], asked, trainer.train_on == "online"))
 

@@ -7,9 +7,13 @@ tolerance. If its mean is not, the wealth is a supermartingale, which by Ville's
 reaches 1 / (1 - confidence) with probability at most 1 - confidence.
 """
 
+import warnings
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from stratlib._support.inputs import take
 from stratlib._support.score_matrix import winners
 from stratlib.cascade.plan import Plan, Replay
 from stratlib.cascade.sample import Sample
@@ -64,24 +68,46 @@ def set_aside(sample: Sample, rows: np.ndarray, needed: float) -> np.ndarray:
     return rows[aside & ~np.isin(sample.units[rows], sample.units[rows[unlearnt]])]
 
 
-def why_not(sample: Sample, aside: np.ndarray, tolerance: float, confidence: float) -> str:
-    """Why no plan was certified."""
-    reason = f"none passed the test on the {len(aside):,} examples that were set aside"
-    if not len(aside):
-        reason = (
-            f"that takes at least {examples_needed(tolerance, confidence) / CERTIFYING_SHARE:,.0f} "
-            f"examples, and there are {sample.units.max() + 1:,}, counting a group as one"
+def certified(
+    trainer: Trainer,
+    replay: Replay,
+    plans: list[Plan],
+    rows: np.ndarray,
+    aside: np.ndarray,
+    tolerance: float,
+    confidence: float,
+) -> np.ndarray:
+    """Which of a frontier's plans keep the tolerance. `replay` holds the scores of `rows`."""
+    yardstick = Plan.yardstick(len(trainer.levels))
+    passed = np.array([plan == yardstick for plan in plans])
+    cheaper = plans[: passed.argmax()]  # the others are no saving, and not worth a test
+    reason = (
+        f"that takes at least {examples_needed(tolerance, confidence) / CERTIFYING_SHARE:,.0f} "
+        f"examples, and there are {trainer.sample.units.max() + 1:,}, counting a group as one"
+    )
+    if cheaper and len(aside):
+        X = take(trainer.sample.X, aside)
+        scores = {own: trainer.score(own[0], trainer.fit(own), X) for own in replay.scores}
+        ordering, testing = (
+            _unit_losses(own, [yardstick, *cheaper], trainer, own_rows, tolerance)
+            for own, own_rows in [(replay, rows), (replace(replay, scores=scores), aside)]
         )
-    promise = f"tolerance {tolerance:g} and confidence {confidence:g}"
-    return f"No saving is certified at {promise}: {reason}."
+        passed[: len(cheaper)] = certify(ordering, testing, tolerance, confidence)
+        reason = f"none passed the test on the {len(aside):,} examples held out"
+    if cheaper and passed.sum() == 1:
+        warnings.warn(
+            f"Every example goes to the last level. No saving is certified at tolerance "
+            f"{tolerance:g} and confidence {confidence:g}: {reason}.",
+            stacklevel=5,
+        )
+    return passed
 
 
-def unit_losses(
+def _unit_losses(
     replay: Replay, plans: list[Plan], trainer: Trainer, rows: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """Each plan's mean loss on each unit of `rows`, since only units are independent."""
-    sample, yardstick = trainer.sample, Plan.yardstick(len(trainer.levels))
-    answers = [winners(replay.run(plan)[0]) for plan in [yardstick, *plans]]
+    """Each later plan's mean loss against the first on each unit, as only units are independent."""
+    sample, answers = trainer.sample, [winners(replay.run(plan)[0]) for plan in plans]
     right = 1.0 * (trainer.classes[np.array(answers)] == sample.y[rows])
     losses = right[0] - right[1:]
     if sample.weights is not None:

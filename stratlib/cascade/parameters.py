@@ -1,18 +1,78 @@
-"""Refusing a cascade's bad parameters by name, before any work is done."""
+"""From a cascade's parameters and examples to its trainer. What is bad is refused by name."""
 
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
 
-from stratlib._support.inputs import check_choice, check_number
+from stratlib._support.inputs import (
+    as_examples,
+    as_labels,
+    as_objects,
+    as_weights,
+    check_choice,
+    check_number,
+    classes_of,
+)
+from stratlib._support.related import group_numbers
+from stratlib._support.score_matrix import columns_of
+from stratlib._support.types import Examples, Labels
 from stratlib.cascade.gates import GATES, Gate, GateKind
 from stratlib.cascade.level import Level, named_levels
 from stratlib.cascade.plan import Plan
 from stratlib.cascade.pretrained import Pretrained
 from stratlib.cascade.routing import RULES
+from stratlib.cascade.sample import Sample
+from stratlib.cascade.training import Trainer
 
 MAX_LEVELS = 8  # the plans to search triple with each level
+
+
+def trainer_for(
+    cascade: Any,
+    X: Examples,
+    y: Labels | None,
+    sample_weight: Labels | None = None,
+    groups: Labels | None = None,
+) -> Trainer:
+    """Check the cascade's parameters and its examples, before anything is trained or paid for."""
+    levels, gate, X = checked_levels(cascade), Gate(cascade.gate), as_examples(X)
+    weights, groups = as_weights(sample_weight, X.shape[0]), _as_groups(groups, X.shape[0])
+    usable = np.ones(X.shape[0], bool) if weights is None else weights > 0
+    if y is None and isinstance(
+        last := levels[-1].estimator, Pretrained
+    ):  # its answers serve as labels
+        answers, known = last.answers(X), last.known_classes()
+        given = np.array(answers[~pd.isna(answers)].tolist())
+        classes = classes_of(given if known is None else np.append(given, known))
+        labels = np.array([classes[0] if own is None else own for own in answers], classes.dtype)
+        usable &= ~pd.isna(answers)
+    else:
+        labels = as_labels(y, X.shape[0])
+        classes = classes_of(labels)
+    for level in levels:
+        if level.frozen:
+            is_wrapped = isinstance(level.estimator, Pretrained)
+            own = level.estimator.known_classes() if is_wrapped else level.estimator.classes_
+            columns_of(classes if own is None else own, classes, level.name)
+    sample = Sample(X, labels, weights, groups, [level.estimator for level in levels])
+    *seeds, seed = check_random_state(cascade.random_state).randint(2**31 - 1, size=len(levels) + 1)
+    parts = [own.seeded(int(s)).parts(classes, gate) for own, s in zip(levels, seeds, strict=True)]
+    rows = np.flatnonzero(usable)
+    return Trainer(parts, gate, sample, rows, cascade.train_on, cascade.cv, int(seed))
+
+
+def _as_groups(groups: Labels | None, count: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    numbers = group_numbers(as_objects(groups, "groups"))
+    if len(numbers) != count:
+        raise ValueError(f"there are {len(numbers)} groups for {count} examples: give one for each")
+    if not numbers.any():
+        raise ValueError("all the examples are in one group, so none can be held out")
+    return numbers
 
 
 def check_rule(rule: str, levels: list[Level]) -> None:
@@ -73,8 +133,8 @@ def is_automatic(margins: object) -> bool:
     return isinstance(margins, str) and margins == "auto"
 
 
-def checked_margins(given: Any, levels: int, gate: GateKind) -> np.ndarray | Plan:
-    """One margin for each gate, or a plan that has as many."""
+def checked_margins(given: Any, levels: int, gate: GateKind) -> tuple[np.ndarray, float | None]:
+    """One margin for each gate and, if a plan was given, its training share."""
     margins = given.margins if isinstance(given, Plan) else given
     margins = list(margins) if np.ndim(margins) else [margins] * (levels - 1)
     valid = all(isinstance(margin, Real) and float(margin) >= Gate(gate).end for margin in margins)
@@ -85,8 +145,7 @@ def checked_margins(given: Any, levels: int, gate: GateKind) -> np.ndarray | Pla
         )
     if isinstance(given, Plan):
         check_number("train_share", given.train_share, at_most=1)
-        return Plan(given.train_share, tuple(map(float, margins)))
-    return np.array(margins, float)
+    return np.array(margins, float), getattr(given, "train_share", None)
 
 
 def _check_automatic(cascade: Any) -> None:

@@ -38,8 +38,9 @@ class Trainer:
     sample: Sample
     rows: np.ndarray
     train_on: str
-    cv: Splitter
-    seed: int
+    cv: Splitter = 5
+    seed: int = 0
+    seen: int | None = None  # with partial_fit, the examples of the stream before these
     _done: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
@@ -56,35 +57,44 @@ class Trainer:
     def classes(self) -> np.ndarray:
         return self.levels[0][0].classes
 
-    def train(self, margins: np.ndarray | Plan) -> list[list[Trained]]:
-        """The parts of each level, ready to score."""
-        trained = [[part.untrained() for part in parts] for parts in self.levels]
-        if isinstance(margins, Plan) and self.train_on != "online":
-            for level, share in self.versions(margins):
-                trained[level] = self.fit((level, share))
+    def train(
+        self, margins: np.ndarray, share: float | None = None, so_far: list | None = None
+    ) -> list[list[Trained]]:
+        """The parts of each level, trained on what reaches it or else on a plan's `share`.
+
+        A stream goes on from the levels that were trained `so_far`.
+        """
+        trained = so_far or [[part.untrained() for part in parts] for parts in self.levels]
+        versions = self.versions(Plan(share or 1.0, tuple(margins)))
+        if share and self.train_on != "online":
+            for version in versions:
+                trained[version[0]] = self.fit(version)
             return trained
-        margins = np.array(margins.margins) if isinstance(margins, Plan) else margins
-        rows = np.concatenate(self._passes) if self.train_on == "online" else self.rows
+        count = len(self.rows)
+        if self.train_on == "online" and self.seen is None:
+            count *= len(self._passes)
 
         def train_level(level: int, places: np.ndarray, asked: np.ndarray) -> np.ndarray:
             gates = level < len(margins) and margins[level] > self.gate.end
 
             def train_part(number: int, own: np.ndarray) -> np.ndarray:
-                trained[level][number], scores = self._train(level, number, places[own], gates)
+                part = self.levels[level][number]
+                if self.seen is not None:
+                    return part.learn(trained[level][number], self.sample, places[own], self.seen)
+                trained[level][number], scores = self._train(part, places[own], gates)
                 return scores
 
             return side_by_side(self.levels[level], asked, train_part)
 
-        shape = len(rows), score_columns(self.classes)
+        shape = count, score_columns(self.classes)
         tie = TIE * (margins > self.gate.end) if self.train_on == "in_sample" else 0
         route(train_level, shape, margins + tie, self.gate)
-        if np.inf in margins[:1] and (0, 1.0) in self.versions(Plan(1.0, tuple(margins))):
-            train_level(0, np.arange(len(rows)), np.ones(shape, bool))
+        if np.inf in margins[:1] and (0, 1.0) in versions:
+            train_level(0, np.arange(count), np.ones(shape, bool))
         return trained
 
-    def _train(self, level: int, number: int, places: np.ndarray, gates: bool) -> tuple:
+    def _train(self, part: Level, places: np.ndarray, gates: bool) -> tuple:
         """One part, trained on the rows that reach it; and the scores that say which go on."""
-        part = self.levels[level][number]
         if self.train_on == "online":
             return self._once(self._stream, part, places)
         rows = self.rows[places]
@@ -120,7 +130,7 @@ class Trainer:
         """Held-out scores of the `wanted` rows, NaN for the sample's others, and their work."""
         scores = np.full((len(self.sample.y), score_columns(part.answers)), np.nan)
         total = Counter[str]()
-        for train, test in self.folds[:folds]:
+        for train, test in [(rows, wanted)] if part.frozen else self.folds[:folds]:
             if len(test := test[np.isin(test, wanted)]):
                 own = rows[np.isin(rows, train)]
                 scores[test], costs = self._once(self._hold_out, part, own, test, *learns_from)
