@@ -1,7 +1,6 @@
 """Bags of words or characters: binary ones that can grow with a stream, and tf-idf."""
 
 from collections.abc import Iterable
-from functools import partial
 from numbers import Integral
 from typing import Self
 
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stratlib._support.costs import spend_on_texts
 from stratlib._support.inputs import as_texts, check_choice, check_number
-from stratlib.text.tokens import TextTransformer, number_terms, terms_of, tokenize, word_runs
+from stratlib.text.tokens import TextTransformer, count_terms, tokenize, word_runs
 
 
 class _Bag(TextTransformer):
@@ -93,15 +92,13 @@ class BagOfWords(_Bag):
 
     def _rows(self, X: Iterable[str], vocabulary: dict[str, int], grow: bool) -> sparse.csr_matrix:
         settings = type(self), self.ngrams, self.analyzer, self.lowercase
-        bags = terms_of(self._texts(X, "bag"), self._distinct_terms, settings)
-        columns, starts = number_terms(bags, vocabulary, grow)
+        rows, sizes = count_terms(self._texts(X, "bag"), self._terms, settings, vocabulary, grow)
         self.vocabulary_ = vocabulary
-        values = np.repeat(1 / np.sqrt([len(bag) or 1 for bag in bags]), starts[1:] - starts[:-1])
-        rows = sparse.csr_matrix((values, columns, starts), (len(bags), len(vocabulary)))
+        rows.data /= np.sqrt(sizes).repeat(rows.indptr[1:] - rows.indptr[:-1])
         rows.sort_indices()
         return rows
 
-    def _distinct_terms(self, text: str) -> dict[str, None]:
+    def _terms(self, text: str) -> dict[str, None]:
         tokens = tokenize(text, self.lowercase)
         if self.analyzer == "characters" and tokens:
             return dict.fromkeys(_letter_runs(" ".join(tokens), 1, self.ngrams))
@@ -158,7 +155,8 @@ class TfidfBag(_Bag):
         check_number("min_texts", self.min_texts, kind=Integral)
         if self.max_features is not None:
             check_number("max_features", self.max_features, kind=Integral)
-        counts, terms = self._count(X, None)
+        terms: dict[str, int] = {}
+        counts = self._count(X, terms, grow=True)
         holders = np.bincount(counts.indices, minlength=len(terms))
         commonest = np.argsort(-holders, kind="stable")[: self.max_features]
         kept = commonest[holders[commonest] >= self.min_texts]
@@ -170,20 +168,23 @@ class TfidfBag(_Bag):
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
         """A row for each text, and a column for each n-gram of the vocabulary."""
         check_is_fitted(self)
-        return self._weigh(self._count(X, self.vocabulary_)[0])
+        return self._weigh(self._count(X, self.vocabulary_, grow=False))
 
-    def _count(
-        self, X: Iterable[str], vocabulary: dict[str, int] | None
-    ) -> tuple[sparse.csr_matrix, dict[str, int]]:
-        texts, longest = self._texts(X, "tf-idf"), self.ngrams if self.analyzer == "words" else 1
-        runs = terms_of(texts, lambda text: word_runs(tokenize(text), longest), ("runs", longest))
+    def _count(self, X: Iterable[str], vocabulary: dict[str, int], grow: bool) -> sparse.csr_matrix:
+        texts, settings = self._texts(X, "tf-idf"), (TfidfBag, self.ngrams, self.analyzer)
         if self.analyzer == "words":
-            return _table(runs, vocabulary)
-        word_counts, words = _table(runs, None)
-        find = partial(_letter_runs, shortest=2, longest=self.ngrams)
-        letters = terms_of(list(words), find, ("letters", self.ngrams))
-        letter_counts, vocabulary = _table(letters, vocabulary)
-        return word_counts @ letter_counts, vocabulary
+            counts = count_terms(texts, self._terms, settings, vocabulary, grow)[0]
+        else:
+            words: dict[str, int] = {}
+            counts = count_terms(texts, tokenize, tokenize, words, grow=True)[0]
+            counts = counts @ count_terms(words, self._terms, settings, vocabulary, grow)[0]
+        counts.sum_duplicates()
+        return counts
+
+    def _terms(self, text: str) -> list[str]:
+        if self.analyzer == "words":
+            return word_runs(tokenize(text), self.ngrams)
+        return _letter_runs(text, 2, self.ngrams)
 
     def _weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
         counts.sort_indices()
@@ -198,15 +199,3 @@ def _letter_runs(words: str, shortest: int, longest: int) -> list[str]:
     size = len(padded)
     lengths = range(shortest, min(longest, size) + 1)
     return [padded[start : start + n] for n in lengths for start in range(size - n + 1)]
-
-
-def _table(
-    rows: list[tuple[str, ...]], vocabulary: dict[str, int] | None
-) -> tuple[sparse.csr_matrix, dict[str, int]]:
-    """How often each row holds each term: of the vocabulary or, without one, of a new one."""
-    grow, vocabulary = vocabulary is None, vocabulary or {}
-    columns, starts = number_terms(rows, vocabulary, grow)
-    shape = len(rows), len(vocabulary)
-    counts = sparse.csr_matrix((np.ones(len(columns)), columns, starts), shape)
-    counts.sum_duplicates()
-    return counts, vocabulary

@@ -1,12 +1,12 @@
 """The one tokenizer, and the base of all transformers over raw text."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from itertools import accumulate, chain, count, repeat
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Self
 
 import numpy as np
 import regex
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
@@ -50,33 +50,32 @@ def tokenize(text: str, lowercase: bool = True) -> list[str]:
     return tokens
 
 
-def terms_of(
-    texts: list[str], find: Callable[[str], Collection[str]], settings: Hashable
-) -> list[tuple[str, ...]]:
-    """`find(text)` for each text. A search asks in every fold, so within a call they are kept."""
-    kept, share = memo(("terms", settings)), memo("one copy of each term").setdefault
-    for text in texts:
-        if text not in kept:
-            terms = find(text)
-            kept[text] = tuple(map(share, terms, terms))
-    return [kept[text] for text in texts]
+def count_terms(
+    texts: Iterable[str],
+    find: Callable[[str], Collection[str]],
+    settings: Hashable,
+    numbers: dict[str, int],
+    grow: bool,
+) -> tuple[sparse.csr_matrix, list[int]]:
+    """A 1 in a text's row for each term of `find(text)`, and how many terms each text has.
 
-
-def number_terms(
-    rows: Sequence[Sequence[str]], numbers: dict[str, int], grow: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of all the rows' terms, and where each row starts, as in a CSR matrix.
-
-    A term that `numbers` lacks is added to it with `grow`, and is otherwise left out.
+    A term that `numbers` lacks is added to it with `grow`, and is otherwise left out. A search
+    asks in every fold, so the terms of a text that comes twice in a call are kept, by `settings`.
     """
-    terms = list(chain.from_iterable(rows))
-    starts = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
-    if grow:
-        new = [term for term in dict.fromkeys(terms) if term not in numbers]
-        numbers.update(zip(new, count(len(numbers))))
-    found = np.fromiter(map(numbers.get, terms, repeat(-1)), np.int32, len(terms))
-    known = np.flatnonzero(found >= 0)
-    return found[known], known.searchsorted(starts).astype(np.int32)
+    kept, share = memo(("terms", settings)), memo("one copy of each term").setdefault
+    columns, starts, sizes = [], [0], []
+    for text in texts:
+        if (terms := kept.get(text)) is None:
+            terms = find(text)
+            kept[text] = tuple(map(share, terms, terms)) if text in kept else None
+        if grow:
+            columns += [numbers.setdefault(term, len(numbers)) for term in terms]
+        else:
+            columns += [numbers[term] for term in terms if term in numbers]
+        starts.append(len(columns))
+        sizes.append(len(terms))
+    parts = np.ones(len(columns)), np.array(columns, np.int32), np.array(starts, np.int32)
+    return sparse.csr_matrix(parts, (len(sizes), len(numbers))), sizes
 
 
 def word_runs(tokens: list[str], longest: int) -> list[str]:

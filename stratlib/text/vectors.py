@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 
 from stratlib._support.costs import spend_on_texts
 from stratlib._support.inputs import as_texts
 from stratlib._support.memory import memo
 from stratlib._support.types import Texts
 from stratlib.text.inflection import base_forms
-from stratlib.text.tokens import TextTransformer, number_terms, terms_of, tokenize
+from stratlib.text.tokens import TextTransformer, count_terms, tokenize
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -133,14 +132,12 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         texts = as_texts(X)
         spend_on_texts("additive vectors", texts)
         words: dict[str, int] = {}
-        tokens = terms_of(texts, partial(tokenize, lowercase=False), "tokens")
-        columns, starts = number_terms(tokens, words, grow=True)
+        counts = count_terms(texts, partial(tokenize, lowercase=False), "cased", words, True)[0]
         found = memo((type(self), self.space, self.exact_keys_))
         found.update({word: self._row(word) for word in words if word not in found})
         rows = np.array([found[word] for word in words], dtype=int)
         vectors = np.zeros((len(rows), self.space.vector_size))
         vectors[rows >= 0] = self.space.vectors[rows[rows >= 0]]
-        counts = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(texts), len(rows)))
         sums = counts @ vectors
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         return np.divide(sums, lengths, out=sums, where=lengths > 0)
