@@ -68,20 +68,10 @@ def _nltk_roots() -> list[Path]:
 
 
 def corpus_folder(name: str) -> Path:
-    """The folder of an `nltk_data` corpus, such as "brown". A zipped one is unpacked in the cache.
+    """The plain files of an `nltk_data` corpus, such as "brown". A zip is unpacked in the cache.
 
     It is sought in `NLTK_DATA`, in the environment, in NLTK's usual places, and among the
     downloads of `stratlib fetch corpora`.
-
-    Parameters
-    ----------
-    name : str
-        The corpus, by NLTK's name for it.
-
-    Returns
-    -------
-    Path
-        The folder of its plain files.
 
     Examples
     --------

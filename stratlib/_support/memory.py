@@ -61,7 +61,7 @@ class DiskCache:
     def read[T: Hashable](self, version: str, inputs: Sequence[T]) -> dict[T, Any]:
         """The stored results for those of the inputs that have one."""
         found: dict[T, Any] = {}
-        with self._despite_failure(), self._database() as database:
+        with suppress(OSError), self._database() as database:
             for batch in batched(inputs, 500):
                 wanted = {content_key(version, each): each for each in batch}
                 query = f"SELECT * FROM {self.name} WHERE key IN ({','.join('?' * len(wanted))})"
@@ -73,37 +73,30 @@ class DiskCache:
     def write(self, version: str, results: Mapping) -> None:
         """Store results. Once the file is full, the older half makes room."""
         rows = [(content_key(version, each), self.encode(results[each])) for each in results]
-        with self._despite_failure(warn=True), self._database() as database:
-            database.executemany(f"INSERT OR REPLACE INTO {self.name} VALUES (?, ?)", rows)
-            pages, free, page_size = (
-                database.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("page_count", "freelist_count", "page_size")
-            )
-            if (pages - free) * page_size > self.max_bytes:
-                middle = f"SELECT (MIN(rowid) + MAX(rowid)) / 2 FROM {self.name}"
-                database.execute(f"DELETE FROM {self.name} WHERE rowid <= ({middle})")
+        used = "SELECT (page_count - freelist_count) * page_size"
+        used += " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        try:
+            with self._database() as database:
+                database.executemany(f"INSERT OR REPLACE INTO {self.name} VALUES (?, ?)", rows)
+                if database.execute(used).fetchone()[0] > self.max_bytes:
+                    middle = f"SELECT (MIN(rowid) + MAX(rowid)) / 2 FROM {self.name}"
+                    database.execute(f"DELETE FROM {self.name} WHERE rowid <= ({middle})")
+        except OSError as error:
+            advice = "set STRATLIB_CACHE to a folder that can be written"
+            warnings.warn(f"nothing new is kept in {self.path} ({error}): {advice}", stacklevel=1)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        """The cache, for one transaction."""
+        """The cache, for one transaction. Every failure is an OSError."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-            # The journal alone survives a killed process, and waiting for the disk is slow.
-            database.execute("PRAGMA synchronous = OFF")
-            columns = "key TEXT PRIMARY KEY, result BLOB"
-            database.execute(f"CREATE TABLE IF NOT EXISTS {self.name} ({columns})")
-            yield database
-
-    @contextmanager
-    def _despite_failure(self, warn: bool = False) -> Iterator[None]:
         try:
-            yield
-        except (OSError, sqlite3.DatabaseError) as error:
+            with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+                # The journal alone survives a killed process, and waiting for the disk is slow.
+                database.execute("PRAGMA synchronous = OFF")
+                columns = "key TEXT PRIMARY KEY, result BLOB"
+                database.execute(f"CREATE TABLE IF NOT EXISTS {self.name} ({columns})")
+                yield database
+        except sqlite3.DatabaseError as error:
             if type(error) is sqlite3.DatabaseError:  # damage, not a lock or a full disk
-                with suppress(OSError):
-                    self.path.unlink()
-                    return
-            if warn:
-                advice = "set STRATLIB_CACHE to a folder that can be written"
-                message = f"nothing new is kept in {self.path} ({error}): {advice}"
-                warnings.warn(message, stacklevel=1)
+                self.path.unlink()
+            raise OSError(error) from error

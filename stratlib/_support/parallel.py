@@ -12,9 +12,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from multiprocessing.connection import Connection
@@ -26,11 +26,12 @@ from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-_ATTEMPTS = 5
 _JOBS_FOR_A_PROCESS = 8  # fewer would be done before it had started
 _IDLE_SECONDS = 60  # then a worker ends, and gives its memory back
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_THREAD_NAME = "stratlib-job"
+_in_job = ContextVar("in_job", default=False)
+# A pipe that nothing is written to. The system closes it when this process ends, however it ends.
+_lifeline = cache(partial(multiprocessing.Pipe, duplex=False))
 _limiting = threading.Lock()
 _cores = cache(joblib.cpu_count)
 _blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
@@ -140,7 +141,7 @@ def meanwhile[Result](
     with ExitStack() as stack:
         if _spare_cores():
             with suppress(OSError):
-                worker = _new_workers(1)
+                worker = _workers.__wrapped__(1)
                 stack.callback(worker.shutdown, kill_workers=True)
                 future = worker.submit(function, *arguments)
         yield result
@@ -154,18 +155,15 @@ def interruptibly[Result](function: Callable[..., Result], *arguments: object) -
     """
     if threading.current_thread() is not threading.main_thread():
         return function(*arguments)
-    (result,) = _from_threads(lambda job: function(*job), [arguments], 1)
-    return result
+    return list(_from_threads(lambda job: function(*job), [arguments], 1))[0]
 
 
 def _nested() -> bool:
     """Whether this is a job of a parallel loop, such as GridSearchCV's or our own."""
-    if threading.current_thread().name == _THREAD_NAME:
-        return True
     if "distributed" in sys.modules:
         with suppress(ValueError):
             return bool(sys.modules["distributed"].get_worker())
-    return bool(get_active_backend()[0].nesting_level)
+    return _in_job.get() or bool(get_active_backend()[0].nesting_level)
 
 
 def _spare_cores() -> int:
@@ -179,22 +177,19 @@ def _from_threads(function: Callable, jobs: Sequence, threads: int) -> Iterator:
     These are joblib's threads without its `Parallel`, which looks for results only every 10 ms.
     They are daemons, so a script can end while one is still inside LIBSVM.
     """
-
-    def do(job: object) -> object:
-        threading.current_thread().name = _THREAD_NAME
-        return function(job)
-
     pool = ThreadingBackend()
     pool.configure(max(threads, 2))  # it refuses to start only one
     waiting: deque = deque()
     try:
         with single_threaded_blas():
             for job in jobs:
-                waiting.append(pool.submit(partial(copy_context().run, do, job)))
+                context = copy_context()
+                context.run(_in_job.set, True)
+                waiting.append(pool.submit(partial(context.run, function, job)))
                 if len(waiting) > 4 * threads:
                     yield pool.retrieve_result_callback(waiting.popleft().get())
-            while waiting:
-                yield pool.retrieve_result_callback(waiting.popleft().get())
+            for last in waiting:
+                yield pool.retrieve_result_callback(last.get())
     finally:
         pool.terminate()
 
@@ -209,8 +204,7 @@ def _from_workers(function: Callable, shared: object, jobs: Sequence, workers: i
         waiting = deque((job, _workers(workers).submit(function, shared, job)) for job in jobs)
     except (BrokenProcessPool, OSError):  # one was killed, or the system allows no more processes
         _workers.cache_clear()
-        yield from (function(shared, job) for job in jobs)
-        return
+        waiting = deque((job, Future()) for job in jobs)
     try:
         while waiting:
             job, future = waiting.popleft() if waiting[0][1].done() else waiting.pop()
@@ -221,19 +215,11 @@ def _from_workers(function: Callable, shared: object, jobs: Sequence, workers: i
             future.cancel()
 
 
-def _new_workers(count: int) -> ProcessPoolExecutor:
+@lru_cache(maxsize=1)
+def _workers(count: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(
         count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=_lifeline()[:1], env=_ONE_THREAD
     )
-
-
-_workers = lru_cache(maxsize=1)(_new_workers)
-
-
-@cache
-def _lifeline() -> tuple[Connection, Connection]:
-    """A pipe that nothing is written to. The system closes it when this process ends, however."""
-    return multiprocessing.Pipe(duplex=False)
 
 
 def _serve(lifeline: Connection) -> None:
@@ -268,7 +254,7 @@ class _Shared:
 
 def _from_cluster(function: Callable, shared: object, jobs: Sequence) -> Iterator:
     done = 0
-    for attempts_left in reversed(range(_ATTEMPTS)):
+    for attempts_left in reversed(range(5)):
         wrapped = _Shared(function, shared)
         calls = [joblib.delayed(_Shared.do)(wrapped, job) for job in jobs[done:]]
         try:

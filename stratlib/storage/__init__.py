@@ -56,7 +56,7 @@ def load(
     Parameters
     ----------
     path : str or Path
-        A file that any version of `save` wrote.
+        A file that any release of `save` wrote.
     pretrained : callable or classifier, or a dict of them by level's name, optional
         What `save` left out of a `Pretrained` level.
     gate : callable, or a dict of them by function's name, optional

@@ -1,7 +1,7 @@
 """From what a file says to a part that works: in today's terms, whole, and checked."""
 
 import warnings
-from importlib import metadata
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -116,13 +116,10 @@ def compare_versions(transformer: Any, saved: str) -> None:
     library = library.split()[0]
     if isinstance(transformer, SentenceEmbeddings):
         transformer.weights_ = model.split()[-1]
-    try:
-        if library == "spacy":  # it names its model without loading it
-            found = transformer.version()
-        else:
-            found = f"{library} {metadata.version(library)},{model}"
+    try:  # only spaCy names its model without loading it
+        is_spacy = getattr(transformer, "parser", None) == "spacy"
+        found = transformer.version() if is_spacy else f"{library} {version(library)},{model}"
     except (ImportError, OSError) as error:
-        warnings.warn(f"the model was trained with {saved}, but: {error}", stacklevel=1)
-        return
+        found = f"none: {error}"
     if found != saved:
         warnings.warn(f"the model was trained with {saved}, and here has {found}", stacklevel=1)

@@ -69,12 +69,9 @@ class Writer:
             case type() if issubclass(value, np.number):
                 return {"type": "number_type", "name": np.dtype(value).name}
             case _ if sparse.issparse(value):
-                rows, kind = (
-                    sparse.csr_array(value),
-                    "matrix" if sparse.isspmatrix(value) else "array",
-                )
+                rows = value.tocsr()
                 parts = self._items([rows.data, rows.indices, rows.indptr], place)
-                return {"type": f"csr_{kind}", "shape": rows.shape, "parts": parts}
+                return {"type": type(rows).__name__, "shape": rows.shape, "parts": parts}
             case _ if hasattr(value, "index_to_key") and not hasattr(value, "vectors_ngrams"):
                 return self._space(value)
             case _ if listed_classes().get(type(value).__name__) is type(value):

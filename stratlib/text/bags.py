@@ -113,11 +113,9 @@ class TfidfBag(_Bag):
 
     Parameters
     ----------
-    ngrams : int
-        The longest run of words or characters.
-    analyzer : {"words", "characters"}
-        Words include punctuation. Runs of characters have at least two, and lie within a word
-        and the spaces at its ends.
+    ngrams, analyzer
+        As in `BagOfWords`, but a run of characters has at least two, and lies within a word and
+        the spaces at its ends.
     min_texts : int
         How many training texts must hold an n-gram for it to get a column.
     max_features : int, optional

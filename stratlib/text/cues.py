@@ -13,7 +13,7 @@ from stratlib._support.files import corpus_folder
 from stratlib._support.inputs import as_texts, check_number
 from stratlib._support.types import Texts
 from stratlib.text.inflection import base_forms
-from stratlib.text.tokens import TextTransformer, negated, tokenize
+from stratlib.text.tokens import StringTransformer, TextTransformer, negated, tokenize
 
 
 class OpeningWords(TextTransformer):
@@ -102,7 +102,7 @@ def _summaries(scores: list[float]) -> list[float]:
     return [*totals, max(positive, default=0), max(negative, default=0), scores[-1]]
 
 
-class Hypernyms(TextTransformer):
+class Hypernyms(StringTransformer):
     """English nouns, such as mentions, to the names of all that lies above them in WordNet.
 
     Put it before a bag of words. A phrase is looked up whole, then by its last word, and gives an
@@ -118,6 +118,8 @@ class Hypernyms(TextTransformer):
     >>> Hypernyms(senses=1).transform(["green bottles"])[0].split()[:4]
     ['bottle', 'vessel', 'container', 'instrumentality']
     """
+
+    part = "hypernyms"
 
     def __init__(self, senses: int = 3) -> None:
         self.senses = senses
@@ -136,10 +138,6 @@ class Hypernyms(TextTransformer):
                 if form in senses_of:
                     return dict.fromkeys(chain(*map(_lineage, senses_of[form][: self.senses])))
         return {}
-
-    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """The name of the one column, which lets a pipeline name its features."""
-        return np.array(["hypernyms"], dtype=object)
 
 
 @cache

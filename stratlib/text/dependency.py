@@ -23,25 +23,10 @@ _PENN_TAGS = frozenset(
     """CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH
     VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB . , : `` '' $ # -LRB- -RRB-""".split()  # noqa: SIM905
 )
-_UNIVERSAL_LETTERS = {
-    "ADJ": "j",
-    "ADP": "i",
-    "ADV": "r",
-    "AUX": "v",
-    "CCONJ": "c",
-    "DET": "d",
-    "INTJ": "u",
-    "NOUN": "n",
-    "NUM": "c",
-    "PART": "t",
-    "PRON": "p",
-    "PROPN": "n",
-    "PUNCT": ".",
-    "SCONJ": "i",
-    "SYM": "s",
-    "VERB": "v",
-    "X": "f",
-}
+# The initial of the Penn tag that each universal tag stands for.
+_LETTERS = {"ADJ": "j", "ADP": "i", "ADV": "r", "AUX": "v", "INTJ": "u", "NUM": "c"}
+_LETTERS |= {"PART": "t", "PROPN": "n", "PUNCT": ".", "SCONJ": "i", "X": "f"}
+_LETTERS |= {tag: tag[0].lower() for tag in ("CCONJ", "DET", "NOUN", "PRON", "SYM", "VERB")}
 
 
 def make_word(
@@ -54,7 +39,7 @@ def make_word(
     tag = xpos or upos or "X"
     letter = tag[0].lower()
     if tag not in _PENN_TAGS:
-        letter = _UNIVERSAL_LETTERS.get(upos or tag, letter)
+        letter = _LETTERS.get(upos or tag, letter)
     return f"{(lemma or form).lower()}::{letter}", tag, head, (relation or "dep").lower()
 
 
@@ -105,14 +90,9 @@ def tree_from_conllu(sentences: Iterable["conllu.TokenList"], layout: str) -> Tr
     Parameters
     ----------
     sentences : iterable of conllu.TokenList
-        The text's sentences, as `conllu.parse` gives them.
+        The text's sentences, as `conllu.parse` gives them. Several hang under a node `TEXT`.
     layout : {"grct", "lct", "loct"}
         As in `DependencyTrees`.
-
-    Returns
-    -------
-    Tree
-        Several sentences hang under a node `TEXT`.
 
     Examples
     --------

@@ -15,7 +15,7 @@ from stratlib._support.costs import price, spend
 from stratlib._support.inputs import as_objects, check_choice
 from stratlib.text.bags import BagOfWords
 from stratlib.text.dependency import Parse, Word, build_tree
-from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.text.tokens import StringTransformer, tokenize
 from stratlib.text.trees import DependencyTrees
 from stratlib.text.vectors import AdditiveVectors
 from stratlib.tree import Tree
@@ -119,7 +119,7 @@ def _checked(text: str, e1_start: int, e1_end: int, e2_start: int, e2_end: int) 
     return mentions
 
 
-class MentionText(TextTransformer):
+class MentionText(StringTransformer):
     """Texts with two marked mentions to one part of each, for any transformer of plain text.
 
     Mentions are marked by the tags `<e1>...</e1>` and `<e2>...</e2>`. Or they are given as
@@ -149,26 +149,17 @@ class MentionText(TextTransformer):
         spend(work=price("part of mentions", len(examples)))
         return np.array([example.part(self.part) for example in examples], dtype=object)
 
-    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """The name of the one column, which lets a pipeline name its features."""
-        return np.array([self.part], dtype=object)
-
 
 def mention_features(space: "KeyedVectors | None" = None) -> FeatureUnion:
     """Features of two marked mentions that need no parser, for the cheap level of a cascade.
 
     They are a bag of words for each mention, and a bag of the n-grams of up to three words
-    between the two.
+    between the two. The examples are those of `MentionText`.
 
     Parameters
     ----------
     space : KeyedVectors, optional
         Adds the sum of the word vectors of each of those three parts.
-
-    Returns
-    -------
-    FeatureUnion
-        Not yet fitted. It takes the same examples as `MentionText`.
 
     Examples
     --------
@@ -192,7 +183,8 @@ class MentionTrees(DependencyTrees):
 
     The path runs through the dependency parse, from one mention's head word to the other's. Those
     two get the tags `E1` and `E2` in place of their parts of speech. The parser never sees the
-    marks, so a sentence is parsed once however many pairs of its words are examples.
+    marks, so a sentence is parsed once however many pairs of its words are examples. They are
+    marked as for `MentionText`.
 
     Parameters
     ----------
@@ -200,10 +192,6 @@ class MentionTrees(DependencyTrees):
         As in `DependencyTrees`. Its "loct" has no tags, and so could not show the mentions.
     parser, language, model, cache
         As in `DependencyTrees`.
-
-    See Also
-    --------
-    MentionText : How mentions are marked.
 
     Examples
     --------

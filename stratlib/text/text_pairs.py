@@ -17,7 +17,7 @@ from stratlib._support.inputs import check_choice
 from stratlib._support.pair_inputs import Pairs, as_text_pairs
 from stratlib.text.bags import BagOfWords
 from stratlib.text.dependency import Parse, Word, build_tree
-from stratlib.text.tokens import TextTransformer, tokenize
+from stratlib.text.tokens import StringTransformer, TextTransformer, tokenize
 from stratlib.text.trees import DependencyTrees
 
 PARTS = ("a", "b", "shared", "only_a", "only_b")
@@ -27,7 +27,7 @@ _FUNCTION_RELATIONS = ("aux", "auxpass", "aux:pass", "cop", "cc")
 _LIGHT_VERBS = ("be::v", "have::v", "do::v")
 
 
-class PairText(TextTransformer):
+class PairText(StringTransformer):
     """Pairs of texts to one text each, for any transformer of plain text.
 
     The pairs are a DataFrame with the columns `text_a` and `text_b` or with two columns only, or
@@ -62,10 +62,6 @@ class PairText(TextTransformer):
     def _select(self, text: str, other: str) -> str:
         in_other, wants_shared = set(tokenize(other)), self.part == "shared"
         return " ".join(token for token in tokenize(text) if (token in in_other) == wants_shared)
-
-    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """The name of the one column, which lets a pipeline name its features."""
-        return np.array([self.part], dtype=object)
 
 
 def _words_of(text: str) -> list[str]:
@@ -163,17 +159,13 @@ def pair_features(word_weight: float = 0.3) -> FeatureUnion:
     """Features of a pair of texts that need no parser, for the cheap level of a cascade.
 
     They are the numbers of `PairOverlap`, a bag of the shared words, and a bag of each side's own.
+    The examples are those of `PairText`.
 
     Parameters
     ----------
     word_weight : float, default=0.3
         The length of each bag. The default suits a few thousand pairs, from which single words
         teach little; raise it with more.
-
-    Returns
-    -------
-    FeatureUnion
-        Not yet fitted. It takes the same examples as `PairText`.
 
     Examples
     --------
@@ -236,11 +228,6 @@ class PairDistance(TextTransformer):
     vectors : transformer
         Turns a text into a dense vector, as `SentenceEmbeddings` and `AdditiveVectors` do.
 
-    Attributes
-    ----------
-    vectors_ : transformer
-        A copy, fitted on the texts of both sides.
-
     Examples
     --------
     >>> from stratlib.text import LexiconScores
@@ -256,7 +243,7 @@ class PairDistance(TextTransformer):
         self.vectors = vectors
 
     def fit(self, X: Pairs, y: object = None) -> Self:
-        """Fit the transformer."""
+        """Fit a copy of the transformer, `vectors_`, on the texts of both sides."""
         firsts, seconds = as_text_pairs(X)
         self.vectors_ = clone(self.vectors).fit(firsts + seconds)
         return self
@@ -275,6 +262,7 @@ class PairTrees(DependencyTrees):
     A noun, verb, adjective, adverb or number whose lemma is in both texts gets `REL-` before its
     tag and its relation. A tree kernel can then learn where the shared words lie, whichever words
     they are. Each distinct text is parsed once, however many pairs it is in.
+    The examples are those of `PairText`.
 
     Parameters
     ----------
@@ -282,10 +270,6 @@ class PairTrees(DependencyTrees):
         As in `DependencyTrees`. Its "loct" has no tags, and so could not show the marks.
     parser, language, model, cache
         As in `DependencyTrees`.
-
-    See Also
-    --------
-    PairText : How pairs are given.
 
     Examples
     --------

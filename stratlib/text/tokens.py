@@ -28,13 +28,6 @@ _SCOPE_ENDS = {*".,:;!?…", "but"}
 def tokenize(text: str, lowercase: bool = True) -> list[str]:
     """Words, English clitics and single marks. Chinese characters are a token each.
 
-    Parameters
-    ----------
-    text : str
-        Any text.
-    lowercase : bool
-        Whether to lower its case first.
-
     Examples
     --------
     >>> tokenize("I don't know Ann's 2 cats!")
@@ -119,3 +112,13 @@ class TextTransformer(TransformerMixin, BaseEstimator):
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
+
+
+class StringTransformer(TextTransformer):
+    """Gives one string for each example, for a bag of words or a sum of vectors to read."""
+
+    part: str
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The name of the one column, which lets a pipeline name its features."""
+        return np.array([self.part], dtype=object)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -37,10 +38,7 @@ MAX_CHARACTERS = 100_000
 _BATCH_CHARACTERS = 12_500
 _STORED = DiskCache("parses", lambda parse: json.dumps(parse).encode(), json.loads)
 _ONE_AT_A_TIME = Lock()  # a worker's threads share one model, which stanza does not allow for
-PARSERS: dict[str, Callable[[str, str | None], Parser]] = {
-    "spacy": SpacyParser,
-    "stanza": StanzaParser,
-}
+PARSERS: dict[str, type[Parser]] = {"spacy": SpacyParser, "stanza": StanzaParser}
 
 
 class DependencyTrees(TextTransformer):
@@ -108,8 +106,7 @@ class DependencyTrees(TextTransformer):
 class ConstituencyTrees(TextTransformer):
     """Texts to phrase-structure trees, by stanza. The leaves are the words as written.
 
-    An example is a string, a list of tokens, a spaCy `Doc` or a stanza `Document`. Tokens are
-    kept as they are, and so are the trees of a `Document` that has them.
+    It takes the examples of `DependencyTrees`, and keeps the trees of a `Document` that has them.
 
     Parameters
     ----------
@@ -203,11 +200,10 @@ def _text(example: Any) -> Text:
             "a text to parse is a string, a list of tokens that are not blank, a spaCy Doc or a "
             f"stanza Document; got the {type(example).__name__} {str(example)[:60]}"
         )
-    if _characters(text) > MAX_CHARACTERS:
+    if len(whole := _joined(text)) > MAX_CHARACTERS:
         # A row number would mislead: a cascade passes on only some of the user's rows.
-        opening = text[:40] if isinstance(text, str) else " ".join(text)[:40]
         raise ValueError(
-            f"the text that begins {opening!r} has {_characters(text):,} characters, "
+            f"the text that begins {whole[:40]!r} has {len(whole):,} characters, "
             f"and the parser takes {MAX_CHARACTERS:,}: split or shorten it"
         )
     return text
@@ -221,7 +217,7 @@ def _parse_once(parser: Parser, texts: list[Text], cache: bool) -> list:
     """Each text's parse: from this call's memory, from the disk, or from the parser."""
     parses = memo(parser)
     needed = [text for text in dict.fromkeys(texts) if text not in parses]
-    spend(texts_parsed=len(needed), work=price(parser.job, size=sum(map(_characters, texts))))
+    spend(texts_parsed=len(needed), work=price(parser.job, size=sum(map(len, map(_joined, texts)))))
 
     def parse(new: list[Text]) -> Iterable[dict]:
         return on_processes(_parse_batch, parser, _batches(new), "parsing", parser.most_workers)
@@ -232,21 +228,15 @@ def _parse_once(parser: Parser, texts: list[Text], cache: bool) -> list:
     return [parses[text] for text in texts]
 
 
-def _characters(text: Text) -> int:
-    return len(text if isinstance(text, str) else " ".join(text))
+def _joined(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(text)
 
 
 def _batches(texts: Sequence[Text]) -> list[list[Text]]:
     """Runs of texts of about the same total length, which is what a parser's memory follows."""
-    batches: list[list[Text]] = []
-    room = 0
-    for text in texts:
-        if room <= 0:
-            batches.append([])
-            room = _BATCH_CHARACTERS
-        batches[-1].append(text)
-        room -= _characters(text)
-    return batches
+    batch_of = np.cumsum([0, *map(len, map(_joined, texts))]) // _BATCH_CHARACTERS
+    runs = groupby(range(len(texts)), batch_of.__getitem__)
+    return [[texts[row] for row in rows] for _, rows in runs]
 
 
 def _parse_batch(parser: Parser, texts: Sequence[Text]) -> dict[Text, Parse]:

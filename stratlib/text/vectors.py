@@ -3,7 +3,7 @@
 import re
 from copy import copy
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,15 +23,7 @@ _LEXEME = re.compile(r"(?:LEX##)?(.+)::(.|[^:\s]+)", re.DOTALL)
 _TAGS = [f"::{letter}" for letter in "nvjrwdipcmtefulsx"]
 
 
-class _Spellings(NamedTuple):
-    """The first row of a space for each key in lowercase, and for each lemma under any tag."""
-
-    size: int
-    by_lowercase: dict[str, int]
-    by_lemma: dict[str, int]
-
-
-_SPELLINGS: "WeakKeyDictionary[KeyedVectors, _Spellings]" = WeakKeyDictionary()
+_SPELLINGS: WeakKeyDictionary = WeakKeyDictionary()
 
 
 def split_lexeme(label: str, exact_keys: bool = False) -> tuple[str, str] | None:
@@ -52,7 +44,7 @@ def word_row(space: "KeyedVectors", label: str, exact_keys: bool = False) -> int
     for key in keys:
         if key in rows:
             return rows[key]
-    cased = {} if exact_keys else _spellings(space).by_lowercase
+    cased = {} if exact_keys else _spellings(space)[1]
     return next((cased[key] for key in keys if key in cased), -1)
 
 
@@ -67,18 +59,18 @@ def _keys(label: str, exact_keys: bool) -> tuple[str, ...]:
     return tuple(dict.fromkeys(keys))
 
 
-def _spellings(space: "KeyedVectors") -> _Spellings:
-    found = _SPELLINGS.get(space)
-    if found is None or found.size != len(space.key_to_index):
-        found = _Spellings(len(space.key_to_index), {}, {})
+def _spellings(space: "KeyedVectors") -> tuple[dict[str, int], dict[str, int]]:
+    """A space's first row for each lemma under any tag, and for each key in lowercase."""
+    size, by_lemma, by_lowercase = _SPELLINGS.get(space) or (None, {}, {})
+    if size != len(space.key_to_index):
+        by_lemma, by_lowercase = {}, {}
         for key, row in space.key_to_index.items():
-            lowercase = str(key).lower()
-            if lowercase != key:
-                found.by_lowercase.setdefault(lowercase, row)
+            if (lowercase := str(key).lower()) != key:
+                by_lowercase.setdefault(lowercase, row)
             if "::" in lowercase and (lexeme := split_lexeme(lowercase)):
-                found.by_lemma.setdefault(lexeme[0], row)
-        _SPELLINGS[space] = found
-    return found
+                by_lemma.setdefault(lexeme[0], row)
+        _SPELLINGS[space] = len(space.key_to_index), by_lemma, by_lowercase
+    return by_lemma, by_lowercase
 
 
 class SharesSpace:
@@ -157,8 +149,7 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         if self.exact_keys_:
             tagged = ([rows[form + tag] for tag in _TAGS if form + tag in rows] for form in forms)
             return min(next(filter(None, tagged), [-1]))
-        spellings = _spellings(self.space)
-        for others in (spellings.by_lemma, spellings.by_lowercase):
+        for others in _spellings(self.space):
             for form in forms:
                 if form in others:
                     return others[form]

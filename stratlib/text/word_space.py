@@ -29,7 +29,7 @@ def build_word_space(
     max_words: int = 100_000,
     max_contexts: int = 30_000,
 ) -> "KeyedVectors":
-    """Unit vectors for the commonest words, from one pass over lists of tokens.
+    """Unit vectors for the commonest words, in that order, from one pass over lists of tokens.
 
     Counts of neighbouring words are weighted by positive PMI, and reduced by a truncated SVD.
 
@@ -44,15 +44,8 @@ def build_word_space(
         The length of a vector.
     min_count : int, default=3
         How often a word must occur to be kept.
-    max_words : int, default=100_000
-        How many of the commonest words get a vector.
-    max_contexts : int, default=30_000
-        How many of the commonest words serve as contexts.
-
-    Returns
-    -------
-    gensim.models.KeyedVectors
-        The words, commonest first, and their vectors.
+    max_words, max_contexts : int
+        How many of the commonest words get a vector, and how many serve as contexts.
 
     Examples
     --------
@@ -63,14 +56,11 @@ def build_word_space(
     """
     from stratlib.text.cooccurrence import count_contexts, reduce, weigh  # loads numba
 
-    for name, value in [
-        ("window", window),
-        ("dimensions", dimensions),
-        ("min_count", min_count),
-        ("max_words", max_words),
-        ("max_contexts", max_contexts),
-    ]:
-        check_number(name, value, kind=Integral)
+    check_number("window", window, kind=Integral)
+    check_number("dimensions", dimensions, kind=Integral)
+    check_number("min_count", min_count, kind=Integral)
+    check_number("max_words", max_words, kind=Integral)
+    check_number("max_contexts", max_contexts, kind=Integral)
     if isinstance(sentences, str | Path):
         sentences = map(tokenize, read_lines(sentences))
     with TemporaryFile() as spool:
