@@ -193,6 +193,7 @@ def test_the_level_before_answers_where_the_model_does_not(labelled):
     refused = np.array([text.endswith("7") for text in test])
     assert cascade.classes_.tolist() == SIDES
     assert trace.level.tolist() == np.where(refused, 1, 2).tolist()
+    assert trace.unanswered.tolist() == refused.tolist()
     own = np.where(refused, cascade.levels_[0][0].predict(test), truth(test))
     assert trace.prediction.tolist() == own.tolist()
 

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from enum import Enum
 from functools import cache
@@ -36,23 +36,19 @@ class _Margins(dict):
 class _Ledger:
     """What one model has answered, by each example's fingerprint."""
 
-    def __init__(self, model: object, fit: object, store: str | Path | None) -> None:
+    def __init__(self, model: object, fit: object, store: Any, classes: np.ndarray | None) -> None:
         self.model, self.fit, self.store = model, fit, store
         self.answers: dict[bytes, Answer] = {}
-        self.names: dict[Any, float] = {}  # of the classes, as the model spelt them
+        self.names: Answer = {}  # of the classes, as the model spelt them
         self.votes = 0  # the rows that look like probabilities, less those that do not
-        self.calls = 0
-
-    def read_store(self, classes: np.ndarray | None) -> Self:
-        if self.store is not None:
-            with open(self.store, "a+", encoding="utf-8") as file:  # fails before anything is paid
+        if store is not None:
+            with open(store, "a+", encoding="utf-8") as file:  # fails before anything is paid
                 file.seek(0)
                 lines = [line for line in file if line.rstrip().endswith("}")]  # else cut short
             for entry in map(json.loads, lines):
-                own = dict(entry.get("scores", ())) or _read(entry["answer"], classes, _Margins)
+                own = dict(entry.get("scores", ())) or _Margins(_read(entry["answer"], classes))
                 self.add(bytes.fromhex(entry["example"]), own)
-            self.calls = len(self.answers)
-        return self
+        self.calls = len(self.answers)
 
     def add(self, key: bytes, answer: Answer) -> None:
         self.answers[key] = answer
@@ -60,6 +56,9 @@ class _Ledger:
         self.votes += _vote(answer)
 
     def keep(self, batch: dict[bytes, Answer]) -> None:
+        if self.votes + sum(map(_vote, batch.values())) > 0:
+            for answer in (own for own in batch.values() if not 0 <= max(own.values()) < 1.01):
+                raise ValueError(f"the model gives probabilities, but also {answer!r:.80}")
         if self.store is not None:
             with open(self.store, "a", encoding="utf-8") as file:
                 for key, own in batch.items():
@@ -134,7 +133,7 @@ class Pretrained(ClassifierMixin, BaseEstimator):
         if is_same and old.fit is not fit and old.store is not None and old.answers:
             raise ValueError(f"the model was fitted again: give another store than {old.store}")
         if not is_same or old.fit is not fit:
-            self._ledger = _Ledger(self.model, fit, self.store).read_store(self.known_classes())
+            self._ledger = _Ledger(self.model, fit, self.store, self.known_classes())
         return self._ledger
 
     def __sklearn_clone__(self) -> Self:
@@ -181,7 +180,7 @@ class Pretrained(ClassifierMixin, BaseEstimator):
             spend(work=1e6 * self.cost * X.shape[0])
         ledger, size, known = self._own_ledger(), self.batch_size, self.known_classes()
         if isinstance(self.model, BaseEstimator) and self.cost is None and self.store is None:
-            ledger, size = _Ledger(self.model, None, None), 4096
+            ledger, size = _Ledger(self.model, None, None, known), 4096
         known = classes if known is None else known
         answers = self._ask(X, ledger, size, [] if known is None else known.tolist())
         if not is_last and any(map(_is_label, answers)):
@@ -193,32 +192,27 @@ class Pretrained(ClassifierMixin, BaseEstimator):
             for name, score in answer.items():
                 row[column(name)] = score  # the spare last column takes any other name
         if ledger.votes > 0:
-            are_raw = [type(answer) is dict for answer in answers]
+            are_raw = [_vote(answer) != 0 for answer in answers]
             scores[are_raw] = log_odds(scores[are_raw])
         return scores[:, :-1], np.array(labels, object)
 
     def _ask(self, X: Indexable, ledger: _Ledger, size: int, labels: list) -> list[Answer]:
         """Each example's answer, which is empty if there is none."""
-        keys, known = fingerprints(X), self.known_classes()
-        column = _matcher(labels) if labels else lambda name: 0
+        keys, column = fingerprints(X), _matcher(labels) if labels else lambda name: 0
         rows = {key: row for row, key in enumerate(keys)}
-        held = {key: key for key in rows} | (_former_keys(X, rows, ledger) if self.store else {})
-        found = {key: _usable(ledger.answers.get(held[key], {}), column) for key in rows}
+        held = ChainMap(ledger.answers, _former(X, rows, ledger)) if self.store else ledger.answers
+        found = {key: _usable(held.get(key, {}), column) for key in rows}
         refused = memo(ledger)  # replies that were no answer; the next call asks again
         unknown = [key for key in rows if not found[key] and key not in refused]
         for batch in progress(list(batched(unknown, size)), "pretrained model"):
-            replies, kind = self._call(take(X, np.array([rows[key] for key in batch])), known)
-            for key, reply in zip(batch, replies, strict=True):
-                found[key] = _usable(_read(reply, known, kind), column)
+            replies = self._call(take(X, np.array([rows[key] for key in batch])))
+            for key, (reply, answer) in zip(batch, replies, strict=True):
+                found[key] = _usable(answer, column)
                 if not found[key]:
                     refused[key] = reply
-            new = {key: found[key] for key in batch if found[key]}
             if not labels:
-                _distinct([*ledger.names, *(name for answer in new.values() for name in answer)])
-            if ledger.votes + sum(map(_vote, new.values())) > 0:
-                for answer in (a for a in new.values() if not 0 <= max(a.values()) < 1.01):
-                    raise ValueError(f"the model gives probabilities, but also {answer!r:.80}")
-            ledger.keep(new)
+                _distinct([*ledger.names, *(name for key in batch for name in found[key])])
+            ledger.keep({key: found[key] for key in batch if found[key]})
         answers = [found[key] for key in keys]
         if first := next((key for key in unknown if key in refused), None):
             example = X.iloc[rows[first]].tolist() if hasattr(X, "iloc") else X[rows[first]]
@@ -229,16 +223,17 @@ class Pretrained(ClassifierMixin, BaseEstimator):
             )
         return answers
 
-    def _call(self, X: Indexable, known: np.ndarray | None) -> tuple[list, type[dict]]:
-        """One reply for each example, and the kind of its scores."""
+    def _call(self, X: Indexable) -> list[tuple[Any, Answer]]:
+        """Each example's reply, and the answer in it."""
         model: Any = self.model
-        count, kind = X.shape[0], dict
+        count, known = X.shape[0], self.known_classes()
+        is_scorer = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
         if isinstance(X, np.ndarray) and X.ndim == 1 and not isinstance(model, BaseEstimator):
             X = X.tolist()
         if "transformers.TextClassificationPipeline" in type_names(type(model)):
             replies = model(X, top_k=None, truncation=True)
-        elif hasattr(model, "decision_function") or hasattr(model, "predict_proba"):
-            scores, kind = raw_scores(model, X), _Margins
+        elif is_scorer:
+            scores = raw_scores(model, X)
             replies = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         else:
             replies = getattr(model, "predict", model)(X)
@@ -248,12 +243,12 @@ class Pretrained(ClassifierMixin, BaseEstimator):
             replies = replies.to_numpy() if unnamed else replies.to_dict("records")
         if isinstance(replies, str | Mapping | Set) or not isinstance(replies, Iterable):
             raise ValueError(f"the model must give a list of replies, but gave {replies!r:.80}")
-        replies = list(replies)
         spend(pretrained_calls=count)
         self._own_ledger().calls += count
-        if len(replies) != count:
+        if len(replies := list(replies)) != count:
             raise ValueError(f"the model gave {len(replies)} answers for {count} examples")
-        return replies, kind
+        kind = _Margins if is_scorer else dict
+        return [(reply, kind(_read(reply, known))) for reply in replies]
 
 
 def _value(label: Any) -> Any:
@@ -261,30 +256,30 @@ def _value(label: Any) -> Any:
     return label.tolist() if hasattr(label, "tolist") else label
 
 
-def _read(reply: Any, classes: np.ndarray | None, kind: type[dict]) -> Answer:
+def _read(reply: Any, classes: np.ndarray | None) -> Answer:
     """The answer in a reply of any form. A label scores 1, and the other classes -1."""
     match reply.to_dict() if isinstance(reply, pd.Series) else _value(reply):
         case str(label):
-            return _Margins({label: 1, None: -1}) if label.strip() else {}
+            return {label: 1, None: -1} if label.strip() else {}
         case int(label) | float(label) if label % 1 == 0:
-            return _Margins({label: 1, None: -1})
+            return {label: 1, None: -1}
         case missing if pd.isna(missing) is True:
             return {}
         case {"label": _, "score": _}:
-            return _read([reply], classes, kind)
+            return _read([reply], classes)
         case [{"label": _, "score": _}, *_]:  # a pipeline's best few, and a bound for the others
             best = {_value(part["label"]): float(part["score"]) for part in reply}
             least = min(best.values())
             return best | {None: min(max(1 - sum(best.values()), 0), least - abs(least) / 1000)}
         case Mapping() as scores if all(isinstance(n, float | Real) for n in scores.values()):
-            return kind({_value(name): float(score) for name, score in scores.items()})
+            return {_value(name): float(score) for name, score in scores.items()}
         case [_, _, *_] as row if all(isinstance(n, float | Real) for n in row):
             if classes is None or len(classes) != len(row):
                 raise ValueError(
                     f"the model gives {len(row)} scores an example: "
                     f"Pretrained needs classes= with as many labels, in their order"
                 )
-            return kind(zip(classes.tolist(), map(float, row), strict=True))
+            return dict(zip(classes.tolist(), map(float, row), strict=True))
     raise ValueError(
         f"the model answered {reply!r:.80}. An answer is a label, or a row with a score for each "
         "class; for a lone probability p, give [1 - p, p]"
@@ -305,8 +300,8 @@ def _usable(answer: Answer, column: Callable[[Any], int]) -> Answer:
 
 
 def _vote(answer: Answer) -> int:
-    """1 for what looks like probabilities, however they were rounded, and -1 for other scores."""
-    if isinstance(answer, _Margins):
+    """1 for scores that look like probabilities, however rounded; -1 if not; 0 if we know."""
+    if isinstance(answer, _Margins) or not answer or _is_label(answer):
         return 0
     adds_up = None in answer or abs(sum(answer.values()) - 1) < 0.11
     return 1 if adds_up and min(answer.values()) >= 0 else -1
@@ -332,11 +327,9 @@ def _distinct(names: Iterable) -> list:
     return list(labels.values())
 
 
-def _former_keys(X: Indexable, rows: dict[bytes, int], ledger: _Ledger) -> dict[bytes, bytes]:
-    """Where version 0.2.0 stored a document's answer, unless another document has its text."""
+def _former(X: Indexable, rows: dict[bytes, int], ledger: _Ledger) -> dict[bytes, Answer]:
+    """What version 0.2.0 stored for a document, unless another document has the same text."""
     examples = {key: X[row] for key, row in rows.items()} if isinstance(X, np.ndarray) else {}
     former = {key: text_fingerprint(x) for key, x in examples.items() if hasattr(x, "text")}
     shared = Counter(former.values())
-    return {
-        key: old for key, old in former.items() if shared[old] == 1 and key not in ledger.answers
-    }
+    return {key: ledger.answers.get(old, {}) for key, old in former.items() if shared[old] == 1}
