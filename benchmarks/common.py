@@ -1,15 +1,20 @@
-"""What the benchmark scripts share: their options, a timer, a memory gauge, and their CSV files."""
+"""What the benchmark scripts share: options, a timer, a memory gauge, CSV files and sentences."""
 
 import argparse
+import subprocess
+import sys
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
 import pandas as pd
 import psutil
+
+from stratlib.datasets import corpus_folder
 
 ENOUGH_SECONDS = 1.5  # a slower job is steady enough to need no repeats
 
@@ -25,6 +30,18 @@ def options(description: str | None, parts: Collection[str] = ()) -> argparse.Na
         parser.error(f"no part is called {min(unknown)!r}; choose from {', '.join(parts)}")
     given.parts = given.parts or list(parts)
     return given
+
+
+def run_parts(description: str | None, *parts: Callable[[bool], Iterable[dict]]) -> None:
+    """Write each chosen part's rows. Outside a trial, each has a new process to itself."""
+    by_name = {part.__name__.replace("_", "-"): part for part in parts}
+    given = options(description, by_name)
+    for name in given.parts:
+        if given.quick or len(given.parts) == 1:
+            table = pd.DataFrame(by_name[name](given.quick))
+            write(table, f"{Path(sys.argv[0]).stem}-{name}", given.out)
+        else:
+            subprocess.run([sys.executable, sys.argv[0], name, "--out", given.out], check=True)
 
 
 def timed[T](job: Callable[[], T]) -> tuple[T, float]:
@@ -56,10 +73,11 @@ def with_peak[T](job: Callable[[], T]) -> tuple[T, float]:
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        return job(), max(sizes) / 1e9
+        result = job()
     finally:
         done.set()
         watcher.join()
+    return result, max(sizes) / 1e9
 
 
 def write(table: pd.DataFrame, name: str, out: Path) -> None:
@@ -67,3 +85,21 @@ def write(table: pd.DataFrame, name: str, out: Path) -> None:
     print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
     out.mkdir(parents=True, exist_ok=True)
     table.to_csv(out / f"{name}.csv", index=False, float_format="%.6g")
+
+
+def sentences(size: int) -> pd.DataFrame:
+    """Distinct sentences: `pos` or `neg` from film reviews, and `fiction` or `fact` from Brown."""
+    return _all_sentences().sample(size, random_state=0, ignore_index=True)
+
+
+@cache
+def _all_sentences() -> pd.DataFrame:
+    rows = []
+    for path in sorted(corpus_folder("brown").glob("c[a-r][0-9][0-9]")):
+        label = "fiction" if path.name[1] >= "k" else "fact"
+        for line in path.read_text("latin-1").splitlines():
+            rows.append((" ".join(word.rpartition("/")[0] for word in line.split()), label))
+    for path in sorted(corpus_folder("movie_reviews").glob("*/*.txt")):
+        rows += [(line, path.parent.name) for line in path.read_text("latin-1").splitlines()]
+    table = pd.DataFrame(rows, columns=["text", "label"]).drop_duplicates("text")
+    return table[table.text.str.len() > 1]
