@@ -78,11 +78,6 @@ class Tree:
             A string holds brackets. A node of Python's syntax is labelled with its class, and
             its names and constants become leaves.
 
-        Returns
-        -------
-        Tree
-            The same nodes in the same order.
-
         Examples
         --------
         >>> print(Tree.convert(ast.parse("x + 1", mode="eval").body))
@@ -105,26 +100,14 @@ class Tree:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read Penn brackets, `(NP (D a))`, or KeLP's, `(NP(D(a)))`.
+        """Read Penn brackets, `(NP (D a))`, or KeLP's, `(NP(D(a)))`, on any number of lines.
 
         A backslash makes the next bracket, space or backslash part of a label. Other programs
         write no such escapes, so where the brackets pair up only without them, as in the Penn
         Treebank's way of writing a lone backslash, every backslash is an ordinary character.
 
-        Parameters
-        ----------
-        text : str
-            One tree. It may span lines.
-
-        Returns
-        -------
-        Tree
-            The tree. A bracket with no label, such as Penn's root, gets the empty one.
-
-        Raises
-        ------
-        ValueError
-            If the text is not one tree. The message gives the position of the fault.
+        A bracket with no label, such as Penn's root, gets the empty one. If the text is not one
+        tree, a ValueError gives the position of the fault.
 
         Examples
         --------

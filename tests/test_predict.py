@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import stratlib
 from stratlib.cli import main
+from stratlib.kernels import SubsetTreeKernel
 from stratlib.runner.predict import predictions
 from stratlib.text import BagOfWords
 
@@ -129,3 +130,13 @@ def test_a_level_that_was_left_out_of_the_file_is_asked_for_by_option(tmp_path):
     stratlib.save(asked.fit(["good", "bad"], ["a", "b"]), tmp_path / "model.stratlib")
     (tmp_path / "new.txt").write_text("good")
     assert "--pretrained NAME" in run(tmp_path / "model.stratlib", tmp_path / "new.txt", fails=True)
+
+
+def test_a_column_that_the_model_reads_is_asked_for_by_name(tmp_path):
+    X = pd.DataFrame({"parse": ["(S (N a))", "(S (V b))"]})
+    svm = stratlib.KernelSVC(SubsetTreeKernel().on("parse")).fit(X, ["a", "b"])
+    stratlib.save(svm, tmp_path / "model.stratlib")
+    X.assign(text="x").to_csv(tmp_path / "new.csv")
+    assert table(run(tmp_path / "model.stratlib", tmp_path / "new.csv")).prediction[1] == "b"
+    (tmp_path / "new.csv").write_text("text\nx\n")
+    assert "no column 'parse'" in run(tmp_path / "model.stratlib", tmp_path / "new.csv", fails=True)

@@ -17,36 +17,24 @@ from typing import IO
 MAX_CHARACTERS = 1_000_000
 ANY_LENGTH = 2**62
 _DAMAGE = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # a NUL, or bytes that did not decode
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 def _open_zip(path: Path, mode: str) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
-        members = [member for member in members if not member.filename.startswith("__MACOSX/")]
+        members = [m for m in archive.infolist() if not re.match("__MACOSX/|.*/$", m.filename)]
         if len(members) != 1 or members[0].flag_bits & 1:
             raise ValueError("a zip archive must hold one file, with no password: unpack it first")
         return archive.open(members[0])
 
 
-_OPENERS: dict[str, Callable] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _open_zip,
-}
+_OPENERS: dict = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 
 
 def check_length(characters: int) -> None:
     if characters > MAX_CHARACTERS:
         raise ValueError(f"a line or example may hold at most {MAX_CHARACTERS:,} characters")
-
-
-def check_text(text: str) -> None:
-    """Refuse a NUL, and the bytes that did not decode."""
-    if _NOT_TEXT.search(text):
-        raise UnicodeError
 
 
 def _tidy(text: str) -> str:
@@ -105,8 +93,8 @@ class Source:
             for self.line, text in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
                 if checked and len(text) > longest:
                     check_length(len(text))
-                if checked and ("\0" in text or not text.isascii()):
-                    check_text(text)
+                if checked and ("\0" in text or not text.isascii()) and NOT_TEXT.search(text):
+                    raise UnicodeError
                 yield _tidy(text)
 
     def blocks(self, size: int) -> Iterator[bytes]:

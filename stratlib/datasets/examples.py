@@ -4,8 +4,8 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice, pairwise
 from numbers import Integral
 from pathlib import Path
@@ -21,28 +21,10 @@ from stratlib.datasets.columns import HEADER_WITHIN, Request, find_roles
 from stratlib.datasets.delimited import find_separator
 from stratlib.tree import Tree
 
-_TABLES: dict[str, Callable[[Source, Request], tables.Pieces]] = {
-    "csv": tables.read_delimited,
-    "tsv": tables.read_delimited,
-    "jsonl": partial(tables.read_json, by_line=True),
-    "json": tables.read_json,
-    "xlsx": tables.read_xlsx,
-    "parquet": tables.read_parquet,
-}
-_OTHERS: dict[str, Callable] = {
-    "text": line_formats.read_text,
-    "labelled": line_formats.read_labelled,
-    "fasttext": line_formats.read_fasttext,
-    "trec": line_formats.read_trec,
-    "semeval": line_formats.read_semeval,
-    "relations": line_formats.read_relations,
-    "penn": line_formats.read_penn,
-    "kelp": line_formats.read_kelp,
-    "svmlight": line_formats.read_svmlight,
-    "conllu": line_formats.read_conllu,
-    "folder": line_formats.read_folder,
-}
-FORMATS = (*_TABLES, *_OTHERS)
+# Each has a function `read_NAME`, in `tables` or in `line_formats`.
+_TABLES = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
+_LINES = ("text", "labelled", "fasttext", "trec", "semeval", "relations", "penn", "kelp")
+FORMATS = (*_TABLES, *_LINES, "svmlight", "conllu", "folder")
 _SUFFIXES = {".klp": "kelp", ".mrg": "penn", ".ptb": "penn"}
 _SUFFIXES |= {f".{name}": name for name in ("xlsx", "parquet", "conllu")}
 _UNREAD = (".xls", ".ods", ".pkl", ".tar", ".tgz", ".zst", ".docx", ".pdf", ".xml", ".arff")
@@ -71,7 +53,7 @@ def read_examples(
     sheet: str | None = None,
     places: bool = False,
 ) -> pd.DataFrame:
-    """Read a file of examples.
+    """Read a file of examples. Any fault is a ValueError that gives the place and the cause.
 
     Parameters
     ----------
@@ -96,11 +78,6 @@ def read_examples(
         The column `text`, or `text_a` and `text_b`; `label` if the file has labels, as strings;
         and whatever else it holds. `attrs["columns"]` says where the text and the label were taken
         from, and `attrs["dropped"]` counts the rows left out, by reason.
-
-    Raises
-    ------
-    ValueError
-        For any fault of the file. The message gives its name, the place and the cause.
 
     Examples
     --------
@@ -175,6 +152,9 @@ def pieces_of(
     """Examples, each piece beside the cells that it was made from. Both are indexed by place."""
     check_choice("format", format, (None, *FORMATS))
     with source.naming_errors():
+        opening = next(source.lines(100, checked=False), "") if source.path.is_file() else ""
+        if format != "text" and re.fullmatch(r"```\w*\s*", opening):
+            raise ValueError("this is a Markdown fence: delete it, and the one at the end")
         format = format or _find_format(source, request)
         pieces: tables.Pieces = filter(len, _cells(source, request, format))
         if (first := next(pieces, None)) is None:
@@ -215,13 +195,11 @@ def _unsigned(label: object) -> object:
 def _cells(source: Source, request: Request, format: str) -> tables.Pieces:
     if request.sheet is not None and format != "xlsx":
         raise ValueError("only an .xlsx workbook has sheets: leave out the `sheet` option")
-    if format not in ("folder", "xlsx", "parquet", "text"):
-        _refuse_a_fence(source)
     source.line = 0
     if format in _TABLES:
-        return _TABLES[format](source, request)
+        return getattr(tables, f"read_{format}")(source, request)
     options: dict = {"conllu": [request.label or "label"], "folder": [request.wants_labels]}
-    records = _OTHERS[format](source, *options.get(format, []))
+    records = getattr(line_formats, f"read_{format}")(source, *options.get(format, []))
     essential = ["group", "label"] if request.wants_labels else ["group"]
     return tables.in_pieces(source, request, _without_gaps(records, essential))
 
@@ -239,11 +217,6 @@ def _without_gaps(records: Iterable[dict], names: list[str]) -> Iterator[dict]:
         yield record
 
 
-def _refuse_a_fence(source: Source) -> None:
-    if re.fullmatch(r"```\w*\s*", next(source.lines(100, checked=False), "")):
-        raise ValueError("this is a Markdown fence: delete it, and the one at the end")
-
-
 def _find_format(source: Source, request: Request) -> str:
     """By the file's ending, or else by its header or by the marks in its first lines."""
     if source.path.is_dir():
@@ -252,7 +225,6 @@ def _find_format(source: Source, request: Request) -> str:
         return _SUFFIXES[source.suffix]
     if source.suffix in _UNREAD:
         raise ValueError(f"{source.suffix} files are not supported: save the examples as CSV")
-    _refuse_a_fence(source)
     # An array is often one line, longer than any line that we read whole.
     opening = "".join(map(str.strip, islice(source.lines(100, checked=False), 10)))
     if source.suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\[\s*\{\s*"', opening):
@@ -321,9 +293,8 @@ def _most_labels(labels: Iterable) -> int:
 
 def _with_one_label(frame: pd.DataFrame) -> pd.DataFrame:
     """Annotation tools write a list even where an example can have only one label."""
-    return frame.assign(
-        label=[(*own, None)[0] if isinstance(own, tuple) else own for own in frame.label]
-    )
+    labels = [(*own, None)[0] if isinstance(own, tuple) else own for own in frame.label]
+    return frame.assign(label=labels)
 
 
 def _check_for_shifted_cells(source: Source, frame: pd.DataFrame) -> None:

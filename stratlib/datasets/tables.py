@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import batched, chain, islice
 from typing import Any
 
@@ -117,15 +118,12 @@ def _without_fillers(source: Source, pieces: Pieces, header: list[str]) -> Piece
             raise ValueError("this row holds totals: delete it, or move it up if it is an example")
 
 
-def read_delimited(source: Source, request: Request) -> Pieces:
+def read_csv(source: Source, request: Request) -> Pieces:
     return _under_header(source, request, read_cells(source, request))
 
 
 def read_xlsx(source: Source, request: Request) -> Pieces:
-    try:
-        from openpyxl import load_workbook
-    except ImportError:
-        raise ImportError("reading .xlsx needs openpyxl: run `pip install openpyxl`") from None
+    from openpyxl import load_workbook
 
     source.name_place = "row {}".format
     with source.open() as file:
@@ -203,20 +201,19 @@ def read_json(source: Source, request: Request, by_line: bool = False) -> Pieces
     return in_pieces(source, request, records(one for source.line, one in enumerate(array, 1)))
 
 
+read_tsv, read_jsonl = read_csv, partial(read_json, by_line=True)
+
+
 def read_parquet(source: Source, request: Request) -> Pieces:
-    try:
-        from pyarrow import ArrowException, parquet
-    except ImportError:
-        raise ImportError("reading Parquet needs pyarrow: run `pip install pyarrow`") from None
+    from pyarrow import ArrowException, parquet
 
     source.name_place = "row {}".format
     with source.open() as file:
         try:
             table = parquet.ParquetFile(file)
             schema = table.schema_arrow
-            names = _name_columns(
-                source, [re.sub(r"^__index_.*", "", name) for name in schema.names]
-            )
+            header = [re.sub(r"^__index_.*", "", name) for name in schema.names]  # as pandas writes
+            names = _name_columns(source, header)
             described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
             features = described.get("info", {}).get("features", {})
             start = 1

@@ -14,7 +14,7 @@ import numpy as np
 
 from stratlib._support.inputs import check_number
 from stratlib._support.parallel import progress
-from stratlib._support.source import Source, check_length, check_text
+from stratlib._support.source import NOT_TEXT, Source, check_length
 from stratlib.text.word_space import as_space
 
 if TYPE_CHECKING:
@@ -85,8 +85,8 @@ def _text_entries(source: Source) -> Entries:
             fields.insert(0, "")
         if _is_cut(fields[0], source.encoding):
             fields[0] = ""
-        elif not line.isascii() or "\0" in line:
-            check_text(line)
+        elif (not line.isascii() or "\0" in line) and NOT_TEXT.search(line):
+            raise UnicodeError
         dimensions = len(fields) - 1 if dimensions is None else dimensions
         _check_dimensions(dimensions)
         words = fields[:-dimensions]

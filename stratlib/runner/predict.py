@@ -101,21 +101,18 @@ def _inputs(
         raise ValueError(f"the model takes pairs: name both columns of {file}, --text A --text B")
     if "text_a" in examples and not takes_pairs:
         raise ValueError(f"the model takes single texts: name one column of {file} with --text")
-    if takes_pairs or any(isinstance(part, MentionText | MentionTrees) for part in parts):
-        return examples
-    named = {_column_read(part) for part in parts} - {""}
-    for name in sorted(named):
-        if name.casefold() not in {str(column).casefold() for column in examples}:
-            raise ValueError(f"{file} has no column {name!r}, which the model reads")
-    return examples if named else examples.text
+    takes_marks = any(isinstance(part, MentionText | MentionTrees) for part in parts)
+    return (
+        examples if takes_pairs or takes_marks or any(map(_names_column, parts)) else examples.text
+    )
 
 
-def _column_read(part: BaseEstimator) -> str:
-    """The column that a part names through `.on("column")`, if any."""
+def _names_column(part: BaseEstimator) -> bool:
+    """Whether a part was made with `.on("column")`."""
     features = getattr(part, "features", None)
     while isinstance(features, tuple):
         features = features[0]
-    return features if isinstance(features, str) else ""
+    return isinstance(features, str)
 
 
 def _answers(model: Any, X: pd.DataFrame | pd.Series, file: Path) -> pd.DataFrame:
@@ -124,7 +121,7 @@ def _answers(model: Any, X: pd.DataFrame | pd.Series, file: Path) -> pd.DataFram
             trace = model.trace(X).reset_index(drop=True)
             answers = trace.reindex(columns=["prediction", "level", "probability"])
         else:
-            answers = pd.DataFrame({"prediction": _each(model.predict(X)), "level": 1})
+            answers = pd.DataFrame({"prediction": model.predict(X).tolist(), "level": 1})
             sure = hasattr(model, "predict_proba")
             answers["probability"] = model.predict_proba(X).max(axis=1) if sure else np.nan
     except ValueError as error:
@@ -136,11 +133,6 @@ def _answers(model: Any, X: pd.DataFrame | pd.Series, file: Path) -> pd.DataFram
         _answers(model, X.iloc[len(X) // 2 :], file)
         raise
     return answers.rename(columns={"probability": "confidence"}).round({"confidence": 4})
-
-
-def _each(predicted: np.ndarray) -> np.ndarray | list:
-    """One value for each row: a list of them, if a model gives several labels."""
-    return predicted if predicted.ndim == 1 else predicted.tolist()
 
 
 def _as_text(cell: object) -> str:
