@@ -143,7 +143,7 @@ def test_an_extra_is_executed_in_its_own_place(checkout):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(runner.HOME.glob("notebooks/**/[!.]*.ipynb")), ids=lambda p: p.stem
+    "path", runner.choose(runner.HOME / "notebooks", ("tuning",), True), ids=lambda p: p.stem
 )
 def test_committed_notebooks_are_executed_and_tidy(path):
     defaults = Notebook(path).defaults

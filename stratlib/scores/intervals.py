@@ -149,7 +149,7 @@ class Jackknife:
         self, y: np.ndarray, units: np.ndarray, independent: float | None = None, blocks: int = 40
     ) -> None:
         block = deal_folds(y, units, blocks, 0)
-        left_out = np.unique(block) if block.any() else []
+        left_out = np.unique(block) if block.any() else block[:0]
         self.samples = [np.flatnonzero(block != number) for number in (-1, *left_out)]
         self.freedom = len(left_out) - 1
         sizes = np.unique(units, return_counts=True)[1]

@@ -12,7 +12,7 @@ _RIGHT = ("1", "1.0", "true", "yes", "relevant")
 RANKINGS = ("map", "mrr")
 
 
-def numbered(*parts: ArrayLike) -> tuple[np.ndarray, list[np.ndarray]]:
+def numbered(*parts: ArrayLike | Labels) -> tuple[np.ndarray, list[np.ndarray]]:
     """The distinct labels of all the parts, and each part as numbers into them.
 
     Texts and numbers may not mix: 1 and "1" would count as a wrong answer.
