@@ -8,7 +8,7 @@ INSTALL := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(INSTALLER)"
 RUN := PATH="$(ENV)/bin:$$PATH" "$(ENV)/bin/python" -m
 export PYTHONNOUSERSITE := 1
 
-.PHONY: reproduce test lint docs lab env
+.PHONY: reproduce test lint bench docs lab env
 
 # For example: make reproduce ARGS="--all --quick"
 reproduce: $(READY)
@@ -22,6 +22,11 @@ lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+
+# For example: make bench ARGS="--quick --out trial". The machine should be idle.
+bench: $(READY)
+	for script in $(filter-out %/common.py,$(wildcard benchmarks/*.py)); do \
+		PATH="$(ENV)/bin:$$PATH" "$(ENV)/bin/python" $$script $(ARGS) || exit; done
 
 docs: $(READY)
 	$(RUN) sphinx --quiet --fail-on-warning --conf-dir docs . build/site $(ARGS)

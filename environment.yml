@@ -19,6 +19,7 @@ dependencies:
       - furo==2025.12.19
       - gensim==4.4.0
       - hypothesis==6.179.0
+      - import-linter==2.18
       - ipykernel==7.4.0
       - ipywidgets==8.1.9
       - joblib==1.6.0

@@ -153,3 +153,24 @@ def test_learnt_features_beside_kept_values_do_not_leak(questions):
     cascade.move_to(int(cascade.frontier_.yardstick.idxmax()))
     alone = last.fit(questions, y).decision_function(questions)
     assert_allclose(cascade.decision_function(questions), alone, atol=1e-9)
+
+
+def test_a_level_short_of_memory_picks_from_all_the_examples():
+    X, y = make_moons(3000, noise=0.2, random_state=0)
+    small = KernelSVC(RBFKernel(3), C=10, memory_mb=0.5)
+    cascade = StratifiedClassifier([RidgeClassifier(), small]).fit(X, y)
+    line = cascade.versions_[0, 1.0][0].model
+    picked = cascade.versions_[1, 0.5][0].rows
+    distance = np.abs(line.decision_function(X))
+    assert len(picked) == small.max_examples == 256
+    assert np.median(distance[picked]) < np.quantile(distance, 256 / 3000)
+
+
+def test_a_search_keeps_no_copy_that_memory_mb_has_no_room_for():
+    X, y = make_moons(256, random_state=0)
+    for memory_mb, computed in [(0.75, 1), (0.74, 2)]:  # 12 bytes for each of 256 x 256 values
+        machine = KernelSVC(RBFKernel(), memory_mb=memory_mb)
+        with machine.reusing_values(), count_costs() as costs:
+            for _ in range(2):
+                clone(machine).fit(X, y)
+        assert costs["kernel_evaluations"] == computed * 256 * 257 // 2
