@@ -27,7 +27,8 @@ def side_by_side(trees: list[tuple[str, Tree]]) -> HTML:
         f'<div style="text-align:center">{tree._repr_html_()}<div>{escape(label)}</div></div>'
         for label, tree in trees
     )
-    return HTML(f'<div style="display:flex;flex-wrap:wrap;gap:1em 3em">{cells}</div>')
+    row = "display:flex; flex-wrap:wrap; gap:1em 3em; align-items:end"
+    return HTML(f'<div style="{row}">{cells}</div>')
 
 
 @cache
