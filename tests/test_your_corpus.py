@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import ModuleType
 
 import nbformat
 import numpy as np
@@ -10,15 +11,19 @@ import pytest
 import yaml
 
 from stratlib.datasets import load_questions
-from stratlib.experiments import your_corpus
 from stratlib.report.run import HOME
+
+NOTEBOOK = HOME / "notebooks/09-your-corpus.ipynb"
+your_corpus = ModuleType("the notebook's loader")
+for cell in nbformat.read(NOTEBOOK, 4).cells:
+    if {"imports", "loader"} & set(cell.metadata.get("tags", [])):
+        exec(cell.source, vars(your_corpus))
 
 ODD = {"DESC": "$a_{$", "ENTY": "NA", "HUM": "=1+1", "LOC": "<b>é%&", "NUM": "007", "ABBR": "-1"}
 
 
 def papermill(folder, *options):
-    notebook = HOME / "notebooks/09-your-corpus.ipynb"
-    command = [sys.executable, "-m", "papermill", notebook, "mine.ipynb", *options]
+    command = [sys.executable, "-m", "papermill", NOTEBOOK, "mine.ipynb", *options]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 

@@ -29,6 +29,7 @@ from stratlib.runner import MissingData, NotebookError
 type Parameters = dict[str, object]
 
 PAPER = "0[1-7]-*"
+_AFTER_NUMBER = re.compile(r"(?<=^\d\d)-")
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 logging.getLogger("papermill").setLevel(logging.CRITICAL)  # each failure is reported once, here
 
@@ -160,7 +161,7 @@ def choose(folder: Path, names: tuple[str, ...], everything: bool) -> list[Path]
     else:
         chosen = [path for path in paths if path.match(PAPER) and not names]
     for name in names:
-        matches = [path for path in paths if Path(name).stem in _names(path)]
+        matches = [p for p in paths if Path(name).stem in (p.stem, *_AFTER_NUMBER.split(p.stem))]
         if not matches:
             raise _unknown("notebook", name, [path.stem for path in paths])
         chosen += matches
@@ -219,8 +220,7 @@ def _run(notebook: Notebook, changes: Parameters, out: Path) -> Path:
     with staging() as stage:
         executed = notebook.execute(changes, stage)
         stand_ins = [record["stand_in"] for record in records(stage) if record["stand_in"]]
-        extra = notebook.path.parent.name == "extras"
-        folder = Path("notebooks/extras" if extra else "notebooks")
+        folder = "notebooks/extras" if notebook.path.parent.name == "extras" else "notebooks"
         (stage / folder).mkdir(parents=True, exist_ok=True)
         nbformat.write(executed, stage / folder / f"{'-'.join([notebook.name, *stand_ins])}.ipynb")
         if (out / folder).resolve() == notebook.path.parent.resolve():
@@ -241,10 +241,6 @@ def _place_in_checkout(notebook: Notebook, changes: Parameters, stand_ins: list[
         return f"variants/{stand_ins[0]}"
     edited_meanwhile = notebook.path.read_text("utf-8") != notebook.source
     return "variants/before-edit" if edited_meanwhile else ""
-
-
-def _names(path: Path) -> list[str]:
-    return [path.stem, *path.stem.split("-", 1)] if path.stem[0].isdigit() else [path.stem]
 
 
 def _unknown(kind: str, name: str, known: list[str]) -> NotebookError:

@@ -1,8 +1,4 @@
-"""How far a score on a test set can be trusted, and whether two scores really differ.
-
-`predicted` is one label per example, or several such rows, as shuffles of an online learner
-give; the score is then the mean over the rows. The uncertainty is that of the test sample.
-"""
+"""How far a score on a test set can be trusted, and whether two scores really differ."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -56,8 +52,7 @@ class MeanF1:
     classes: Sequence[Hashable] | None = None
 
     def __call__(self, truth: ArrayLike, predicted: ArrayLike) -> float:
-        truth, runs = _aligned(truth, predicted)
-        return float(weighted_scores(truth, runs, self)(None).mean())
+        return float(weighted_scores(truth, predicted, self)(None).mean())
 
 
 def proportion_interval(successes: int, count: int, confidence: float = 0.95) -> Interval:
@@ -130,11 +125,9 @@ def bootstrap_interval(
     >>> bootstrap_interval(["a", "b"] * 50, ["a"] * 100).score
     0.5
     """
-    truth, runs = _aligned(truth, predicted)
-    score = weighted_scores(truth, runs, metric)
+    truth, score = np.asarray(truth), weighted_scores(truth, predicted, metric)
     seen = bootstrap(lambda drawn: score(drawn).mean(1), len(truth), confidence, resamples, seed)
-    perfect = _perfect_score(truth, metric)
-    return _widened(seen, len(truth), confidence, perfect, 0, perfect)
+    return _widened(seen, truth, metric, confidence, least=0, most=np.inf)
 
 
 class Jackknife:
@@ -185,11 +178,9 @@ def paired_test(
 
     Parameters
     ----------
-    truth : array-like
-        The true labels.
     first, second : array-like
-        Each system's predictions, as in `bootstrap_interval`.
-    metric, confidence, resamples, seed
+        Each system's predictions.
+    truth, metric, confidence, resamples, seed
         As in `bootstrap_interval`.
 
     Examples
@@ -199,7 +190,7 @@ def paired_test(
     >>> test.difference, test.p_value < 0.001
     (0.5, True)
     """
-    (truth, first), (_, second) = _aligned(truth, first), _aligned(truth, second)
+    truth = np.asarray(truth)
     ours, theirs = (weighted_scores(truth, runs, metric) for runs in (first, second))
 
     def difference(drawn: np.ndarray) -> np.ndarray:
@@ -218,15 +209,16 @@ def paired_test(
     tail = max(ceil((1 - confidence) / 2 * (resamples + 1)) - 2, 0)
     observed = difference(np.ones((1, len(truth))))[0]
     seen = Interval(float(observed), float(ordered[tail]), float(ordered[-1 - tail]))
-    perfect = _perfect_score(truth, metric)
     # An end that makes the difference significant stays where the test put it.
-    least = seen.low if seen.low > 0 else -perfect
-    most = seen.high if seen.high < 0 else perfect
-    return Comparison(*_widened(seen, len(truth), confidence, perfect, least, most), p_value)
+    least, most = seen.low if seen.low > 0 else -np.inf, seen.high if seen.high < 0 else np.inf
+    return Comparison(*_widened(seen, truth, metric, confidence, least, most), p_value)
 
 
-def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) -> Callable:
+def weighted_scores(truth: ArrayLike, predicted: ArrayLike, metric: Metric | None) -> Callable:
     """A function from how often each example counts to scores, as resamples by runs."""
+    truth, runs = np.asarray(truth), np.atleast_2d(predicted)
+    if not len(truth) or runs.shape[1:] != truth.shape:
+        raise ValueError(f"{len(truth)} true labels, but predictions of shape {runs.shape}")
     chosen = metric.classes if isinstance(metric, MeanF1) else None
     classes, (actual, answers, scored) = numbered(truth, runs, [] if chosen is None else chosen)
     if metric is None:
@@ -244,29 +236,18 @@ def weighted_scores(truth: np.ndarray, runs: np.ndarray, metric: Metric | None) 
     return mean_f1 if isinstance(metric, MeanF1) else any_metric
 
 
-def _perfect_score(truth: np.ndarray, metric: Metric | None) -> float:
-    """The metric's scale: 1 for a share, 100 for a percentage."""
-    return 1.0 if metric is None else max(1.0, float(metric(truth, truth)))
-
-
 def _widened(
-    seen: Interval, count: int, confidence: float, scale: float, least: float, most: float
+    seen: Interval, y: np.ndarray, metric: Metric | None, level: float, least: float, most: float
 ) -> Interval:
     """Resampling knows only what was seen. Add room for what was not, within `least` and `most`.
 
     By Wilson's interval, what never happened in n examples may still happen in z² of every n.
     """
-    unseen = scale * stats.norm.ppf((1 + confidence) / 2) ** 2 / count
-    low = max(seen.score - np.hypot(seen.score - seen.low, unseen), least)
-    high = min(seen.score + np.hypot(seen.high - seen.score, unseen), most)
+    perfect = 1.0 if metric is None else max(1.0, metric(y, y))  # 100 for a percentage
+    unseen = perfect * stats.norm.ppf((1 + level) / 2) ** 2 / len(y)
+    low = max(seen.score - np.hypot(seen.score - seen.low, unseen), least, -perfect)
+    high = min(seen.score + np.hypot(seen.high - seen.score, unseen), most, perfect)
     return Interval(seen.score, float(min(low, seen.low)), float(max(high, seen.high)))
-
-
-def _aligned(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    truth, runs = np.asarray(truth), np.atleast_2d(np.asarray(predicted))
-    if not len(truth) or runs.shape[1:] != truth.shape:
-        raise ValueError(f"{len(truth)} true labels, but predictions of shape {runs.shape}")
-    return truth, runs
 
 
 def _blocks(resamples: int, count: int) -> Iterator[int]:

@@ -114,7 +114,20 @@ def relation_f1(y: ArrayLike, predicted: ArrayLike, other: str | None = None) ->
 
 def ranking_score(name: str, y: Labels, scores: Labels, groups: Labels) -> float:
     """One of `RANKINGS`, as `stratlib.ranking` defines them."""
-    group, rank, found = _right_candidates(y, scores, groups)
+    labels, values = np.asarray(y), np.asarray(scores, float)
+    _, (group,) = numbered(groups)
+    if not labels.shape == values.shape == group.shape:
+        raise ValueError(
+            f"y, scores and groups differ: {labels.shape}, {values.shape}, {group.shape}"
+        )
+    if np.isnan(values).any():
+        raise ValueError("a score is missing (None or NaN)")
+    signed = set(pd.unique(labels).tolist()) == {"+1", "-1"}  # as SVM-Light writes them
+    right = labels == ("+1" if signed else right_label(labels))
+    order = np.lexsort((right, -values, group))
+    group, right = group[order], right[order]
+    rank, group = _places(group)[right], np.unique(group[right], return_inverse=True)[1]
+    found = _places(group)  # each right candidate's rank among the right ones
     if name == "mrr":
         return float(np.mean(1 / rank[found == 1]))
     return float(np.mean(np.bincount(group, found / rank) / np.bincount(group)))
@@ -128,26 +141,6 @@ def right_label(y: Labels) -> object:
             f"a ranking needs right and wrong candidates, labelled 1 and 0; got {classes[:5]}"
         )
     return classes[-1]
-
-
-def _right_candidates(
-    y: Labels, scores: Labels, groups: Labels
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each right candidate: its group, its rank there, and its rank among the right ones."""
-    labels, values = np.asarray(y), np.asarray(scores, float)
-    _, (group,) = numbered(groups)
-    if not labels.shape == values.shape == group.shape:
-        raise ValueError(
-            f"y, scores and groups differ: {labels.shape}, {values.shape}, {group.shape}"
-        )
-    if np.isnan(values).any():
-        raise ValueError("a score is missing (None or NaN)")
-    signed = set(pd.unique(labels).tolist()) == {"+1", "-1"}  # as SVM-Light writes them
-    right = labels == ("+1" if signed else right_label(labels))
-    order = np.lexsort((right, -values, group))
-    group, right = group[order], right[order]
-    rank, group = _places(group)[right], group[right]
-    return np.unique(group, return_inverse=True)[1], rank, _places(group)
 
 
 def _places(sorted_groups: np.ndarray) -> np.ndarray:

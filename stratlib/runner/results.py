@@ -1,5 +1,0 @@
-"""Moved to `stratlib.report.results`."""
-
-from stratlib.report.results import check_writable
-
-__all__ = ["check_writable"]
