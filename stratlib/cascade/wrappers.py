@@ -82,13 +82,14 @@ def takes_groups(cv: Any) -> bool:
 
 
 def columns_read(models: Iterable, X: Indexable) -> list[int]:
-    """The places of the columns that the models name; of their texts alone, if they read any."""
-    names = list(map(str.casefold, map(str, getattr(X, "columns", range(X.shape[1])))))
+    """The places of the columns that the models name; of their texts alone, if they read any.
+
+    A model that names none is taken to read the columns called `text`, or else all.
+    """
+    names = [str(name).casefold() for name in getattr(X, "columns", ())]
     texts = {place for place, name in enumerate(names) if name in ("text", "text_a", "text_b")}
-    texts |= {
-        place for place, name in enumerate(names) if name.startswith(("e1_", "e2_")) and texts
-    }
-    places = pd.DataFrame([range(len(names))], columns=getattr(X, "columns", None))
+    if texts:  # with the offsets of their mentions
+        texts |= {place for place, name in enumerate(names) if name.startswith(("e1_", "e2_"))}
 
     def read_by(part: Any) -> set[int]:
         part = unwrapped(part)
@@ -97,6 +98,7 @@ def columns_read(models: Iterable, X: Indexable) -> list[int]:
         if isinstance(part, Pipeline | tuple):
             return read_by(part[0])
         if isinstance(part, ColumnTransformer) and part.remainder == "drop":
+            places = pd.DataFrame([range(X.shape[1])], columns=getattr(X, "columns", None))
             chosen = [own for _, step, own in part.transformers if step != "drop"]
             chosen = [own(X) if callable(own) else own for own in chosen]
             return {n for own in chosen for n in np.ravel(_safe_indexing(places, own, axis=1))}
@@ -105,7 +107,7 @@ def columns_read(models: Iterable, X: Indexable) -> list[int]:
         if getattr(part, "features", None) is not None:
             return read_by(part.features)
         inner = [own for own in getattr(part, "__dict__", {}).values() if hasattr(own, "fit")]
-        return set().union(*map(read_by, inner)) or texts or set(range(len(names)))
+        return set().union(*map(read_by, inner)) or texts or set(range(X.shape[1]))
 
     read = set().union(*map(read_by, models or [None]))
     return sorted(texts if texts & read else read)
