@@ -1,7 +1,9 @@
 """The paper's experiment: a cascade's score against the work that it saves, margin by margin."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import compress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -116,18 +118,14 @@ def saving_curve(
     firsts, lasts, *runs = zip(*by_seed, strict=True)
 
     rows, first, last = [], judge.finals(firsts, "last"), judge.finals(lasts, "last")
-    alone = np.mean([run.work for run in lasts], axis=0)
+    alone = pd.DataFrame(run.work for run in lasts).mean()
     for asked_for, (gates, _), own in zip(given, checked, runs, strict=True):
-        reached, evaluations, pairs, kept, training = np.mean([run.work for run in own], axis=0)
-        reach, is_machine = reached / len(test.y), alone[1] > 0
-        shared = {
-            "saving": 1 - (evaluations / alone[1] if is_machine else reach),
-            "reach": reach,
-            **judge.blind_and_knowing(first, last, [int(run.work[0]) for run in own]),
-            "pair_saving": 1 - (pairs / alone[2] if is_machine else reach),
-            "support_vectors": kept,
-            "training_evaluations": training,
-        }
+        work = pd.DataFrame(run.work for run in own).mean()
+        kernel_work = ["evaluations", "pairs"] if alone["evaluations"] else ["examples"] * 2
+        saving, pair_saving = 1 - work[kernel_work].to_numpy() / alone[kernel_work].to_numpy()
+        shared = {"saving": saving, "reach": work["examples"] / len(test.y)}
+        shared |= judge.blind_and_knowing(first, last, [run.work["examples"] for run in own])
+        shared |= {"pair_saving": pair_saving, **work[["support_vectors", "training_evaluations"]]}
         margin = gates[0] if len(gates) == 1 or np.isscalar(asked_for) else tuple(gates.tolist())
         for rule in rules:
             scores = judge.finals(own, rule)
@@ -152,67 +150,67 @@ class _Run(NamedTuple):
     """One cascade on the test set."""
 
     visits: list[Visit]
-    work: list[float]  # of its last level: see `_work`
+    work: pd.Series  # of its last level
 
 
 def _runs(trainer: Trainer, margins: list, X_test: Indexable) -> list[_Run]:
     """The first level alone, the last alone, and then a run for each of `margins`."""
-    count, end, known = len(trainer.levels), trainer.gate.end, dict[tuple, np.ndarray]()
-    # Each level goes alone first, so that it then has every kernel value that it will need.
-    alone = [(np.where(np.arange(count - 1) < level, np.inf, end), None) for level in range(count)]
-    runs = [_run(trainer, *own, X_test, known) for own in progress(alone + margins, "margins")]
-    return [runs[0], *runs[count - 1 :]]
-
-
-def _run(
-    trainer: Trainer, margins: np.ndarray, share: float | None, X_test: Indexable, known: dict
-) -> _Run:
-    trained = trainer.train(margins, share)
-
-    def score(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        key = level, *(id(own.model) for own in trained[level])  # the trainer keeps them alive
-        if key not in known:
-            known[key] = trainer.score(level, trained[level], X_test)
-        return known[key][rows]
-
+    count, known = len(trainer.levels), dict[tuple, np.ndarray]()
     shape = X_test.shape[0], score_columns(trainer.classes)
-    visits = answer(score, shape, margins, trainer.gate)
-    asked = visits[-1].asked if len(visits) == len(trained) else np.zeros((0, shape[1]), bool)
-    return _Run(visits, _work(trainer.levels[-1], trained[-1], asked, trainer.train_on == "online"))
+
+    def run(margins: np.ndarray, share: float | None = None) -> _Run:
+        trained = trainer.train(margins, share)
+
+        def score(level: int, rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
+            key = level, *(id(own.model) for own in trained[level])  # the trainer keeps them alive
+            if key not in known:
+                known[key] = trainer.score(level, trained[level], X_test)
+            return known[key][rows]
+
+        visits = answer(score, shape, margins, trainer.gate)
+        asked = visits[-1].asked if len(visits) == count else np.zeros((0, shape[1]), bool)
+        return _Run(visits, _work(trainer, trained[-1], asked))
+
+    # Each level goes alone first, so that it then has every kernel value that it will need.
+    gates = np.arange(count - 1)
+    alone = [run(np.where(gates < level, np.inf, trainer.gate.end)) for level in range(count)]
+    return [alone[0], alone[-1], *(run(*own) for own in progress(margins, "margins"))]
 
 
-def _work(parts: list[Level], trained: list[Trained], asked: np.ndarray, online: bool) -> list:
-    """Examples, evaluations, distinct pairs, support vectors, and evaluations in training."""
+def _work(trainer: Trainer, trained: list[Trained], asked: np.ndarray) -> pd.Series:
+    """What the last level does for the scores that it is `asked`, counted as the paper would."""
     uses, supports, training = [], [], 0
-    for part, own in zip(parts, trained, strict=True):
-        model = None if part.frozen else final_step(own.model)
-        for machine in getattr(model, "estimators_", [model]):
-            if not hasattr(machine, "dual_coef_") or not hasattr(machine, "support_"):
-                continue
+    for part, own in zip(trainer.levels[-1], trained, strict=True):
+        for columns, rows, places in _binary_machines(part, own):
+            uses.append(asked[:, columns].any(axis=1))
+            supports.append(set(rows[places]))
+            # An SVM needs every pair. PA compares a support vector with all that follow it.
+            compared = places if trainer.train_on == "online" else np.arange(len(rows))
+            training += int((len(rows) - 1 - compared).sum())
+    patterns = Counter(zip(*uses, strict=True)).items()
+    met = [(list(compress(supports, pattern)), count) for pattern, count in patterns]
+    work = {
+        "examples": len(asked),
+        "evaluations": sum(count * sum(map(len, own)) for own, count in met),
+        "pairs": sum(count * len(set().union(*own)) for own, count in met),
+        "support_vectors": sum(map(len, supports)),
+        "training_evaluations": training,
+    }
+    return pd.Series(work)
+
+
+def _binary_machines(part: Level, trained: Trained) -> Iterator[tuple]:
+    """For each: the scores that call on it, its training rows, and which of those it kept."""
+    model = None if part.frozen else final_step(trained.model)
+    for machine in getattr(model, "estimators_", [model]):
+        if hasattr(machine, "dual_coef_") and hasattr(machine, "support_"):
             weights = sparse.csr_array(machine.dual_coef_).toarray()
-            rows = np.arange(machine.shape_fit_[0]) if own.rows is None else np.array(own.rows)
-            by_class = len(weights) > 1 and hasattr(machine, "score_classes")
-            for number, alphas in enumerate(weights):
-                columns = part.columns
-                if by_class:
-                    columns = columns_of(machine.classes_[[number]], part.classes, part.name)
-                places = machine.support_[alphas != 0]
-                uses.append(asked[:, columns].any(axis=1))
-                supports.append(rows[places])
-                # An SVM needs every pair. PA compares a support vector with all that follow it.
-                training += (len(rows) - 1 - (places if online else np.arange(len(rows)))).sum()
-    if not supports:
-        return [len(asked), 0, 0, 0, 0]
-    sizes = np.array([len(own) for own in supports])
-    patterns, counts = np.unique(np.column_stack(uses), axis=0, return_counts=True)
-    met = [{*np.concatenate([[], *(supports[i] for i in np.flatnonzero(row))])} for row in patterns]
-    return [
-        len(asked),
-        counts @ patterns @ sizes,
-        counts @ list(map(len, met)),
-        sizes.sum(),
-        training,
-    ]
+            rows = np.array(trained.rows or range(machine.shape_fit_[0]))
+            columns: list = [part.columns] * len(weights)
+            if len(weights) > 1 and hasattr(machine, "score_classes"):
+                columns = [[own] for own in columns_of(machine.classes_, part.classes, part.name)]
+            for own, alphas in zip(columns, weights, strict=True):
+                yield own, rows, machine.support_[alphas != 0]
 
 
 class _Judge:

@@ -130,7 +130,7 @@ class KernelMachine(OnExamples):
         if self._by_class[0] is not self.support_:
             self._by_class = self.support_, {}
         supports = self._by_class[1]  # kept, since the kernel indexes them on first use
-        for number in np.flatnonzero(asked[apart].any(axis=0)):
+        for number in np.flatnonzero(asked[apart].any(axis=0)).tolist():
             rows, own = np.flatnonzero(apart & asked[:, number]), np.flatnonzero(weights[number])
             if number not in supports:
                 supports[number] = self.support_vectors_.take(own)

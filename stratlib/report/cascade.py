@@ -181,8 +181,10 @@ def plot_saving_curve(
     for point in first.itertuples():
         if point.saving - before > span / 14:  # or it would cover its neighbour
             text, before = ", ".join(f"{m:.3g}" for m in np.ravel(point.margin)), point.saving
-            place = {"xytext": (0, -4), "textcoords": "offset points", "ha": "center", "va": "top"}
-            ax.annotate(text, (point.saving, point.score), color=colour, size="x-small", **place)
+            note = ax.annotate(
+                text, (point.saving, point.score), (0, -4), textcoords="offset points"
+            )
+            note.set(color=colour, size="x-small", ha="center", va="top")
     ax.xaxis.set_major_formatter("{x:.0%}")
     ax.set(xlabel="Work saved at the last level", ylabel="Score")
     ax.legend(fontsize="small")
