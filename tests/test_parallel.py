@@ -31,7 +31,7 @@ from stratlib._support.parallel import (
     run_jobs,
 )
 from stratlib.datasets import load_questions
-from stratlib.kernels import PartialTreeKernel, tree
+from stratlib.kernels import PartialTreeKernel
 from stratlib.text import DependencyTrees
 from stratlib.text import trees as text_trees
 from stratlib.text.parsers import SpacyParser
@@ -226,7 +226,7 @@ def client():
 
 
 def test_a_cluster_parses_computes_and_searches_as_one_process_does(client, monkeypatch):
-    monkeypatch.setattr(tree, "_BLOCK_NODES", 400)
+    monkeypatch.setattr("stratlib.kernels.tree_kernel._BLOCK_NODES", 400)
     monkeypatch.setattr(text_trees, "_BATCH_CHARACTERS", 2000)
     questions, kernel = load_questions()[1][:150], PartialTreeKernel()
     search = GridSearchCV(KernelSVC(kernel, 10), {"kernel__lam": [0.2, 0.9]}, cv=2, n_jobs=-1)
