@@ -52,7 +52,7 @@ def draw_shared_piece(trees: dict[str, Tree]) -> HTML:
 def _plane(ax: Axes, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draw points of the classes ±1, and return a grid over them: across, up, and as examples."""
     for sign, marker, label in (1, "o", "class +1"), (-1, "^", "class −1"):
-        ax.scatter(*X[y == sign].T, 8, marker=marker, zorder=3, label=label)
+        ax.plot(*X[y == sign].T, marker, markersize=3, zorder=3, label=label)
     ax.set(xticks=[], yticks=[])
     across, up = np.meshgrid(*np.linspace(X.min(0) - 0.3, X.max(0) + 0.3, 250).T)
     return across, up, np.column_stack([across.ravel(), up.ravel()])
@@ -104,7 +104,7 @@ def plot_confidence(confidence: np.ndarray, right: np.ndarray, margin: float) ->
     """How many right and wrong answers a classifier gave at each confidence."""
     figure, ax = pyplot.subplots(figsize=(7, 2.4))
     ax.axvspan(0, margin, color=_SHADE, label=f"inside a margin of {margin:g}: sent on")
-    edges = np.arange(0, confidence.max() + 0.1, 0.1)
+    edges = np.arange(0, confidence.max() + 0.1, 0.1).tolist()
     kinds = {"answered wrongly": confidence[~right], "answered rightly": confidence[right]}
     ax.hist([*kinds.values()], edges, stacked=True, rwidth=0.9, color=["C1", "C0"], label=[*kinds])
     ax.axvline(margin, color="black", linestyle="--", linewidth=0.8)
@@ -117,7 +117,7 @@ def plot_confidence(confidence: np.ndarray, right: np.ndarray, margin: float) ->
 def plot_shapes(corpora: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Drawn:
     """For each corpus, the per cent of its training and test texts of each class and length."""
     figure, axes = pyplot.subplots(len(corpora), 2, figsize=(7, 3.8), squeeze=False)
-    tables = {}
+    tables: dict[tuple[str, str], pd.DataFrame] = {}
     for (left, right), (name, split) in zip(axes, corpora.items(), strict=True):
         texts = pd.concat(split, keys=["training set", "test set"], names=["part"]).reset_index(0)
         classes, lengths = (
