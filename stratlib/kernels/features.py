@@ -68,13 +68,8 @@ def for_stream(features: Any, is_last: bool = True) -> Features:
     if isinstance(features, tuple):
         return for_stream(features[0], False), for_stream(features[1], is_last)
     if isinstance(features, Pipeline):
-        last_name = features.steps[-1][0]
-        return Pipeline(
-            [
-                (name, for_stream(step, is_last and name == last_name))
-                for name, step in features.steps
-            ]
-        )
+        last, steps = features.steps[-1][0], features.steps
+        return Pipeline([(name, for_stream(own, is_last and name == last)) for name, own in steps])
     if is_stateless(features) or (is_last and _grows(features)):
         return features
     if is_fitted(features):

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import dataclass, field
 from itertools import accumulate, combinations_with_replacement, pairwise, product
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +28,7 @@ from stratlib.kernels.features import (
 from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
 
 
+@dataclass(eq=False, repr=False)
 class Kernel(BaseEstimator):
     """A similarity between examples. `k(X, Y)` is the Gram matrix.
 
@@ -70,14 +72,10 @@ class Kernel(BaseEstimator):
     array([[0.5, 1. ]])
     """
 
-    normalize: bool = False
-    features: Features = None
-    features_: Features
+    normalize: bool = field(default=False, kw_only=True)
+    features: Features = field(default=None, kw_only=True)
+    features_: Features = field(init=False)
     _price = price("unknown kernel")  # to compare two full blocks
-
-    def __init__(self, *, normalize: bool = False, features: Features = None) -> None:
-        self.normalize = normalize
-        self.features = features
 
     def _rows(self, X: Examples) -> Rows:
         """Check the examples, and give one row per example."""
@@ -223,7 +221,8 @@ class Kernel(BaseEstimator):
     def _copy(self) -> Self:
         """A copy of this kernel and of its parts, which shares all else with them."""
         kernel = copy(self)
-        vars(kernel).update({name: part._copy() for name, part in self._named_parts().items()})
+        for name, part in self._named_parts().items():
+            setattr(kernel, name, part._copy())
         return kernel
 
     def _named_parts(self) -> dict[str, "Kernel"]:
@@ -341,12 +340,14 @@ class Kernel(BaseEstimator):
 class Combined(Kernel):
     """Rows and indexes are tuples with one entry for each part."""
 
+    _operation: ClassVar[np.ufunc]
+
     @property
     def parts(self) -> tuple[Kernel, ...]:
         return tuple(self._named_parts().values())
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        return self._operation(values[0], values[1], out=values[0])
 
     def _read_parts(self, X: Examples, y: Labels | None, mode: str) -> Rows:
         return tuple(part._read(X, y, mode) for part in self.parts)
@@ -368,38 +369,30 @@ class Combined(Kernel):
         return sum(part._work(a.index[i], b.index[i]) for i, part in enumerate(self.parts))
 
 
-class _Pair(Combined):
-    def __init__(
-        self, k1: Kernel, k2: Kernel, *, normalize: bool = False, features: Features = None
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.k1 = k1
-        self.k2 = k2
-
-
-class SumKernel(_Pair):
+@dataclass(eq=False, repr=False)
+class SumKernel(Combined):
     """`k1 + k2`. Its parts' parameters are `k1__NAME` and `k2__NAME`."""
 
-    def _combine(self, *values: np.ndarray) -> np.ndarray:
-        return np.add(values[0], values[1], out=values[0])
+    k1: Kernel
+    k2: Kernel
+    _operation = np.add
 
 
-class ProductKernel(_Pair):
+@dataclass(eq=False, repr=False)
+class ProductKernel(Combined):
     """`k1 * k2`. Its parts' parameters are `k1__NAME` and `k2__NAME`."""
 
-    def _combine(self, *values: np.ndarray) -> np.ndarray:
-        return np.multiply(values[0], values[1], out=values[0])
+    k1: Kernel
+    k2: Kernel
+    _operation = np.multiply
 
 
+@dataclass(eq=False, repr=False)
 class ScaledKernel(Combined):
     """`factor * kernel`."""
 
-    def __init__(
-        self, kernel: Kernel, factor: float, *, normalize: bool = False, features: Features = None
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.kernel = kernel
-        self.factor = factor
+    kernel: Kernel
+    factor: float
 
     def _combine(self, *values: np.ndarray) -> np.ndarray:
         check_number("factor", self.factor, at_least=0)

@@ -1,18 +1,20 @@
 """Kernels on pairs, made from a kernel on their members."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from stratlib._support.inputs import check_choice
 from stratlib._support.pair_inputs import Pairs, members_of
-from stratlib._support.types import Features, Labels
+from stratlib._support.types import Labels
 from stratlib.kernels.kernel import Combined, Kernel
 from stratlib.kernels.prepared import Block, Prepared, Rows, count_rows, join_rows, take_rows
 
 _OPERATIONS = {"sum": np.add, "product": np.multiply}
 
 
+@dataclass(eq=False, repr=False)
 class PairKernel(Combined):
     """Compares the pairs (a, b) and (c, d) through a kernel K on their members.
 
@@ -49,19 +51,9 @@ class PairKernel(Combined):
            [5., 5.]])
     """
 
-    def __init__(
-        self,
-        kernel: Kernel,
-        combine: str = "sum",
-        ordered: bool = True,
-        *,
-        normalize: bool = False,
-        features: Features = None,
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.kernel = kernel
-        self.combine = combine
-        self.ordered = ordered
+    kernel: Kernel
+    combine: str = "sum"
+    ordered: bool = True
 
     @property
     def parts(self) -> tuple[Kernel, ...]:

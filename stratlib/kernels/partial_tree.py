@@ -1,5 +1,6 @@
 """The tree kernel whose fragments keep any subsequence of a node's children."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from stratlib._support.compiled import inner_loop, outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
-from stratlib._support.types import Features
 from stratlib.kernels.forest import Edges, Forest
 from stratlib.kernels.tree_kernel import Deltas, Sums, TreeKernel, add_row, row_of
 
@@ -24,6 +24,7 @@ class Cosines(NamedTuple):
 _NO_COSINES = Cosines(*(np.empty(0, kind) for kind in (np.int64, np.float32, np.uint32, np.int64)))
 
 
+@dataclass(eq=False, repr=False)
 class PartialTreeKernel(TreeKernel):
     """Counts shared fragments that keep any subsequence of a node's children (Moschitti).
 
@@ -46,22 +47,11 @@ class PartialTreeKernel(TreeKernel):
     [[6.0]]
     """
 
+    lam: float = 0.4
+    mu: float = 0.4
+    terminal_factor: float = 1.0
     _by_production = False
     _price = price("partial tree kernel")
-
-    def __init__(
-        self,
-        lam: float = 0.4,
-        mu: float = 0.4,
-        terminal_factor: float = 1.0,
-        *,
-        normalize: bool = True,
-        features: Features = None,
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.lam = lam
-        self.mu = mu
-        self.terminal_factor = terminal_factor
 
     def _check_parameters(self) -> None:
         check_number("lam", self.lam)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from stratlib._support.compiled import compiled, outer_loop
+from stratlib._support.compiled import compiled
 from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
 from stratlib._support.types import Features
@@ -153,7 +153,7 @@ class SmoothedPartialTreeKernel(SharesSpace, PartialTreeKernel):
             _multiply_groups(words, b.words, match, tables, values)
             if self.threshold is not None:
                 # A cosine that equals it must pass despite rounding, which is largest near 1.
-                _zero_below(values, float(self.threshold) - 1e-5 * abs(self.threshold) - 1e-8)
+                values *= values >= self.threshold - 1e-5 * abs(self.threshold) - 1e-8
             start = np.where(a.word >= 0, tables[a.group] + words.place * widths[a.group], -1)
             cosines = Cosines(start, values, b.words.place, b.node_start)
             self._add_subsequences(b, deltas._replace(nodes=nodes), sums, cosines)
@@ -225,9 +225,3 @@ def _fill_units(vectors: np.ndarray, rows: np.ndarray, units: np.ndarray) -> Non
         scale = 1 / np.sqrt(squares)
         for k in range(len(vector)):
             units[i, k] = vector[k] * scale
-
-
-@outer_loop
-def _zero_below(cosines: np.ndarray, threshold: float) -> None:
-    for i in range(len(cosines)):
-        cosines[i] = cosines[i] if cosines[i] >= threshold else 0

@@ -1,5 +1,6 @@
 """A Gram matrix computed once and then read by row number."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -7,11 +8,12 @@ from sklearn.base import clone
 
 from stratlib._support.compiled import outer_loop
 from stratlib._support.costs import price
-from stratlib._support.types import Examples, Features
+from stratlib._support.types import Examples
 from stratlib.kernels.kernel import Kernel
 from stratlib.kernels.prepared import Rows
 
 
+@dataclass(eq=False, repr=False)
 class StoredKernel(Kernel):
     """K(i, j) = matrix[i, j]. Examples are row numbers, and clones share the matrix.
 
@@ -30,13 +32,8 @@ class StoredKernel(Kernel):
     array([[0.5, 2. ]])
     """
 
+    matrix: np.ndarray
     _price = price("stored kernel")
-
-    def __init__(
-        self, matrix: np.ndarray, *, normalize: bool = False, features: Features = None
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.matrix = matrix
 
     @classmethod
     def of(cls, kernel: Kernel, X: Examples) -> Self:

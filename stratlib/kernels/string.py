@@ -1,8 +1,9 @@
 """Kernels on sequences: the characters of a string, or the tokens of a list of strings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from stratlib._support.compiled import outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import as_objects, as_texts, check_number
-from stratlib._support.types import Examples, Features
+from stratlib._support.types import Examples
 from stratlib.kernels.kernel import Kernel
 from stratlib.kernels.numbering import hash_text, mix
 from stratlib.kernels.prepared import Block, Rows
 from stratlib.kernels.subsequences import Bundles, best_lanes, bundle, subsequence_sums
-from stratlib.kernels.vector import Entries, LinearKernel, Postings, postings
+from stratlib.kernels.vector import LinearKernel, Postings, postings
 
 # Within these limits no subsequence count overflows, and a thread needs about 40 MB at most.
 MAX_N, MAX_SYMBOLS = 32, 20_000
@@ -44,11 +45,12 @@ def _sizes(rows: Rows) -> np.ndarray:
     return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
+@dataclass(eq=False, repr=False)
 class _StringKernel(Kernel):
-    n: int | Sequence[int]
-    weights: Sequence[float] | None
-    _block_symbols: int
-    _block_strings: int
+    n: int | Sequence[int] = 3
+    normalize: bool = field(default=True, kw_only=True)
+    _block_symbols: ClassVar[int]
+    _block_strings: ClassVar[int]
 
     def _weight_by_length(self) -> dict[int, float]:
         lengths = np.ravel(self.n).tolist()
@@ -56,7 +58,8 @@ class _StringKernel(Kernel):
             check_number("n", length, at_most=MAX_N, kind=Integral)
         if not lengths or len(set(lengths)) < len(lengths):
             raise ValueError(f"n must be a length, or several different ones; got {self.n!r}")
-        weights = [1.0] * len(lengths) if self.weights is None else self.weights
+        weights = self.weights  # type: ignore[attr-defined]
+        weights = [1.0] * len(lengths) if weights is None else weights
         if np.shape(weights) != (len(lengths),):
             raise ValueError(f"weights must list one number for each n in {lengths}: {weights!r}")
         for weight in weights:
@@ -79,6 +82,7 @@ class _StringKernel(Kernel):
         return np.maximum(_sizes(rows) / self._block_symbols, 1 / self._block_strings)
 
 
+@dataclass(eq=False, repr=False)
 class SubsequenceKernel(_StringKernel):
     """Counts shared subsequences, an occurrence weighing lam ** span (Lodhi et al. 2002).
 
@@ -103,21 +107,9 @@ class SubsequenceKernel(_StringKernel):
     [[0.0625, 0.140625]]
     """
 
+    lam: float = 0.5
+    weights: Sequence[float] | None = None
     _block_symbols, _block_strings = 1 << 16, 128  # so that even 300 sentences use two threads
-
-    def __init__(
-        self,
-        n: int | Sequence[int] = 3,
-        lam: float = 0.5,
-        weights: Sequence[float] | None = None,
-        *,
-        normalize: bool = True,
-        features: Features = None,
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.n = n
-        self.lam = lam
-        self.weights = weights
 
     def _rows(self, X: Examples) -> Rows:
         check_number("lam", self.lam, at_most=1)
@@ -143,13 +135,13 @@ class SubsequenceKernel(_StringKernel):
             weights[n] * lam ** (2 * (n - cancelled)) if n in weights else None
             for n in range(1, max(weights) + 1)
         )
-        spans = np.empty((len(b.bundle_starts) - 1, 2), np.int64)
+        spans = np.empty((len(b.firsts), 2), np.int64)
         spans[:, 0], spans[:, 1] = first, np.minimum(last, len(a.order))
         return subsequence_sums(a, b, spans, lam, factors)[:, : len(b.order)]
 
     def _values(self, a: Bundles, b: Bundles) -> np.ndarray:
         if a is b:
-            upper = np.triu(self._sums(a, a, 0, _first_strings(a) + len(a.lanes)))
+            upper = np.triu(self._sums(a, a, 0, a.firsts + len(a.lanes)))
             values = upper + np.triu(upper, 1).T
         elif len(a.symbols) * b.columns.size <= len(b.symbols) * a.columns.size:
             values = self._sums(a, b, 0, len(a.order))
@@ -158,19 +150,14 @@ class SubsequenceKernel(_StringKernel):
         return values[np.argsort(a.order)][:, np.argsort(b.order)]
 
     def _self_values(self, a: Bundles) -> np.ndarray:
-        first = _first_strings(a)
-        return self._sums(a, a, first, first + len(a.lanes)).diagonal()[np.argsort(a.order)]
+        return self._sums(a, a, a.firsts, a.firsts + len(a.lanes)).diagonal()[np.argsort(a.order)]
 
     def _work(self, a: Block, b: Block) -> float:
         cells = int(np.max(self.n)) * len(a.index.symbols) * len(b.index.symbols)
         return price("subsequence kernel", cells)
 
 
-def _first_strings(a: Bundles) -> np.ndarray:
-    """The rank of each bundle's first string."""
-    return np.arange(0, len(a.order), len(a.lanes))
-
-
+@dataclass(eq=False, repr=False)
 class NGramKernel(_StringKernel):
     """The dot product of counts of contiguous n-grams, also called the spectrum kernel.
 
@@ -187,20 +174,9 @@ class NGramKernel(_StringKernel):
     [[8.0]]
     """
 
+    weights: Sequence[float] | None = None
     _block_symbols, _block_strings = 1 << 18, 1024
     _price = price("n-gram kernel")
-
-    def __init__(
-        self,
-        n: int | Sequence[int] = 3,
-        weights: Sequence[float] | None = None,
-        *,
-        normalize: bool = True,
-        features: Features = None,
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.n = n
-        self.weights = weights
 
     def _index(self, rows: Rows) -> Postings:
         weights, (symbols, sizes) = self._weight_by_length(), _encode(rows)
@@ -214,7 +190,7 @@ class NGramKernel(_StringKernel):
                 starts = np.flatnonzero(within_one_example)
                 found.append((hashes[starts], owner[starts], np.full(len(starts), weights[n])))
         hashes, owners, values = map(np.concatenate, zip(*found, strict=True))
-        return postings(Entries(hashes, owners, np.sqrt(values)), len(rows))
+        return postings(hashes, owners, np.sqrt(values), len(rows))
 
     def _values(self, a: Postings, b: Postings) -> np.ndarray:
         return a.products(b)

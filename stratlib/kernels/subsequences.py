@@ -40,6 +40,7 @@ class Bundles(NamedTuple):
     order: np.ndarray
     columns: np.ndarray  # a row for each position of each bundle; -1 past the end of a string
     bundle_starts: np.ndarray
+    firsts: np.ndarray  # by bundle: the rank of its first string
     lanes: tuple[int, ...]  # 0, 1, 2, ...: the compiler knows the length of a tuple
 
 
@@ -52,7 +53,8 @@ def bundle(symbols: np.ndarray, sizes: np.ndarray, lanes: int) -> Bundles:
     positions = np.repeat(bundle_starts[bundles], sizes) + within_string
     columns = np.full((bundle_starts[-1], lanes), -1)
     columns[positions, np.repeat(lane, sizes)] = symbols
-    return Bundles(symbols, start, order, columns, bundle_starts, tuple(range(lanes)))
+    firsts = np.arange(0, len(order), lanes)
+    return Bundles(symbols, start, order, columns, bundle_starts, firsts, tuple(range(lanes)))
 
 
 def best_lanes(lengths: Collection[int]) -> int:

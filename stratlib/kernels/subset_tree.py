@@ -1,15 +1,17 @@
 """Tree kernels whose fragments keep all of a node's children or none."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from stratlib._support.compiled import outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
-from stratlib._support.types import Features
 from stratlib.kernels.forest import Children, Forest
 from stratlib.kernels.tree_kernel import Deltas, Sums, TreeKernel, add_row, row_of
 
 
+@dataclass(eq=False, repr=False)
 class SubsetTreeKernel(TreeKernel):
     """Counts shared fragments that keep all of a node's children or none (Collins and Duffy).
 
@@ -31,21 +33,11 @@ class SubsetTreeKernel(TreeKernel):
     [[3.0]]
     """
 
+    lam: float = 0.4
+    leaves: bool = False
     _by_production = True
     _sigma = 1.0
     _price = price("subset tree kernel")
-
-    def __init__(
-        self,
-        lam: float = 0.4,
-        leaves: bool = False,
-        *,
-        normalize: bool = True,
-        features: Features = None,
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.lam = lam
-        self.leaves = leaves
 
     def _check_parameters(self) -> None:
         check_number("lam", self.lam)

@@ -5,6 +5,7 @@ against the lanes of its group in a forest b, and adds that row to the result. `
 groups, lanes and cells.
 """
 
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import iadd
 from typing import ClassVar, NamedTuple
@@ -53,9 +54,11 @@ class Sums(NamedTuple):
     by_column: np.ndarray  # room for one row of the result
 
 
+@dataclass(eq=False, repr=False)
 class TreeKernel(Kernel):
     """The base of the tree kernels. `subset_tree` is a whole example of a subclass."""
 
+    normalize: bool = field(default=True, kw_only=True)
     _by_production: ClassVar[bool]  # nodes match only if their children's labels are equal too
     _block_factor: ClassVar[int] = 1
 
@@ -79,7 +82,7 @@ class TreeKernel(Kernel):
                 is_text = isinstance(trees[row], str) and "(" not in trees[row]
                 hint = "; for raw text use .on(DependencyTrees())" if is_text else ""
                 raise type(error)(f"row {row} is not a tree: {error}{hint}") from None
-        for row in np.flatnonzero(_sizes(trees) > MAX_NODES):
+        for row in np.flatnonzero(_sizes(trees) > MAX_NODES).tolist():
             raise ValueError(f"row {row} has {trees[row].size:,} nodes; the limit is {MAX_NODES:,}")
         return trees
 

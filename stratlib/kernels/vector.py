@@ -1,6 +1,6 @@
 """Kernels on dense or sparse vectors."""
 
-from math import factorial, log
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from stratlib._support.compiled import inner_loop, outer_loop
+from stratlib._support.compiled import outer_loop
 from stratlib._support.costs import price
 from stratlib._support.inputs import check_number
-from stratlib._support.types import Examples, Features, Matrix
+from stratlib._support.types import Examples, Matrix
 from stratlib.kernels.kernel import Kernel
 from stratlib.kernels.numbering import first_of_runs
 from stratlib.kernels.prepared import Block, Rows
@@ -20,19 +20,11 @@ from stratlib.kernels.prepared import Block, Rows
 _DENSE_SHARE = 8  # a feature that one example in so many has is added as a whole row
 
 
-class Entries(NamedTuple):
-    """The numbers of sparse vectors. Those for one feature and example add up."""
-
-    feature: np.ndarray
-    example: np.ndarray  # rising among the entries of one feature
-    value: np.ndarray
-
-
 class Postings(NamedTuple):
     """A block of sparse vectors, indexed by feature. Its size does not depend on their width."""
 
     features: np.ndarray  # those that occur, sorted
-    entries: Entries  # as they came, with each feature's place in `features`
+    entries: tuple  # as they came: each one's place in `features`, its example and its value
     start: np.ndarray  # by feature: where its examples and values begin
     example: np.ndarray
     value: np.ndarray
@@ -82,8 +74,7 @@ class _VectorKernel(Kernel):
         if not sparse.issparse(rows):
             return _Vectors(rows, row_norms(rows, True), None)
         examples = np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))
-        entries = Entries(rows.indices.astype(np.int64), examples, rows.data.astype(float))
-        index = postings(entries, rows.shape[0])
+        index = postings(rows.indices.astype(int), examples, rows.data.astype(float), rows.shape[0])
         return _Vectors(rows, index.squared_norms(), index)
 
     def _values(self, a: _Vectors, b: _Vectors) -> np.ndarray:
@@ -116,6 +107,7 @@ class LinearKernel(_VectorKernel):
     """
 
 
+@dataclass(eq=False, repr=False)
 class PolynomialKernel(_VectorKernel):
     """K(x, y) = (gamma x · y + coef0) ** degree.
 
@@ -136,19 +128,9 @@ class PolynomialKernel(_VectorKernel):
     [[144.0]]
     """
 
-    def __init__(
-        self,
-        degree: int = 2,
-        gamma: float = 1.0,
-        coef0: float = 1.0,
-        *,
-        normalize: bool = False,
-        features: Features = None,
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
+    degree: int = 2
+    gamma: float = 1.0
+    coef0: float = 1.0
 
     def _check_parameters(self) -> None:
         check_number("degree", self.degree, kind=Integral)
@@ -159,6 +141,7 @@ class PolynomialKernel(_VectorKernel):
         return (self.gamma * products + self.coef0) ** self.degree
 
 
+@dataclass(eq=False, repr=False)
 class RBFKernel(_VectorKernel):
     """The Gaussian kernel, K(x, y) = exp(-gamma |x - y|²).
 
@@ -175,32 +158,28 @@ class RBFKernel(_VectorKernel):
     [[1.0, 0.135]]
     """
 
-    def __init__(
-        self, gamma: float = 1.0, *, normalize: bool = False, features: Features = None
-    ) -> None:
-        super().__init__(normalize=normalize, features=features)
-        self.gamma = gamma
+    gamma: float = 1.0
 
     def _check_parameters(self) -> None:
         check_number("gamma", self.gamma)
 
     def _values(self, a: _Vectors, b: _Vectors) -> np.ndarray:
         values = _products(a, b)
-        _gaussians(values, a.squared_norms, b.squared_norms, float(self.gamma))
-        return values
+        _exponents(values, a.squared_norms, b.squared_norms, float(self.gamma))
+        return np.exp(values, out=values)
 
     def _self_values(self, a: _Vectors) -> np.ndarray:
         return np.ones_like(a.squared_norms)
 
 
-def postings(entries: Entries, size: int) -> Postings:
-    """Index the entries of `size` vectors."""
-    order = np.argsort(entries.feature, kind="stable")
-    feature, example = entries.feature[order], entries.example[order]
+def postings(features: np.ndarray, examples: np.ndarray, values: np.ndarray, size: int) -> Postings:
+    """Index the entries of `size` vectors. A feature's examples must rise; repeats add up."""
+    order = np.argsort(features, kind="stable")
+    feature, example = features[order], examples[order]
     is_new, place = first_of_runs(feature), np.empty_like(order)
     place[order] = is_new.cumsum() - 1
     first = np.flatnonzero(is_new | first_of_runs(example))  # of each feature in each example
-    example, value = example[first].astype(np.uint32), np.add.reduceat(entries.value[order], first)
+    example, value = example[first].astype(np.uint32), np.add.reduceat(values[order], first)
     start = np.append(np.flatnonzero(is_new[first]), len(first))
 
     counts = np.diff(start)
@@ -208,17 +187,18 @@ def postings(entries: Entries, size: int) -> Postings:
     dense_row = np.where(is_common, is_common.cumsum() - 1, -1)
     dense, row = np.zeros((is_common.sum(), size)), dense_row.repeat(counts)
     dense[row[row >= 0], example[row >= 0]] = value[row >= 0]
-    entries = entries._replace(feature=place)
+    entries = place, examples, values
     return Postings(feature[is_new], entries, start, example, value, dense_row, dense)
 
 
 @outer_loop
 def _add_products(a: Postings, b: Postings, nearest: np.ndarray, products: np.ndarray) -> None:
-    for entry, feature in enumerate(a.entries.feature):
+    features, examples, values = a.entries
+    for entry, feature in enumerate(features):
         other = nearest[feature]
         if other == len(b.features) or b.features[other] != a.features[feature]:
             continue
-        i, value, dense_row = a.entries.example[entry], a.entries.value[entry], b.dense_row[other]
+        i, value, dense_row = examples[entry], values[entry], b.dense_row[other]
         if dense_row >= 0:
             for j in range(products.shape[1]):
                 products[i, j] += value * b.dense[dense_row, j]
@@ -228,25 +208,9 @@ def _add_products(a: Postings, b: Postings, nearest: np.ndarray, products: np.nd
 
 
 @outer_loop
-def _gaussians(products: np.ndarray, a: np.ndarray, b: np.ndarray, gamma: float) -> None:
-    """Turn each x · y into exp(-gamma |x - y|²), given the squared norms of both sides."""
+def _exponents(products: np.ndarray, a: np.ndarray, b: np.ndarray, gamma: float) -> None:
+    """Turn each x · y into -gamma |x - y|², given the squared norms of both sides."""
     for i in range(len(a)):
         for j in range(len(b)):
-            products[i, j] = _exp_of_negative(gamma * (2 * products[i, j] - a[i] - b[j]))
-
-
-_TAYLOR = tuple(1 / factorial(k) for k in range(12, -1, -1))
-_ROUNDER = 2.0**52 + 1023  # a sum with it is whole, and ends in the exponent bits of 2 ** n
-
-
-@inner_loop
-def _exp_of_negative(x: float) -> float:
-    """exp(min(x, 0)) as 2 ** n · exp(r). Unlike the library's, it becomes vector instructions."""
-    x = 0.0 if x > 0 else x
-    rounded = x * (1 / log(2)) + _ROUNDER
-    r = x - (rounded - _ROUNDER) * log(2)
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * r + coefficient
-    power_of_two = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
-    return 0.0 if x < -708 else series * power_of_two
+            exponent = gamma * (2 * products[i, j] - a[i] - b[j])
+            products[i, j] = 0.0 if exponent > 0 else exponent  # by rounding
