@@ -164,7 +164,7 @@ def test_a_fitted_transformer_is_not_fitted_again_before_one_that_is_not():
     X, words = ["a cat sat", "dog"], CountVectorizer().fit(["cat dog"])
     kernel = k.LinearKernel().on(TfidfTransformer()).on(words)
     weighted = TfidfTransformer().fit_transform(words.transform(X))
-    assert_allclose(kernel(["cat sat"], X), pairwise.linear_kernel(weighted)[:1])
+    assert_allclose(kernel(["cat"], X), pairwise.linear_kernel(weighted)[:1])
 
 
 class SharedWords(k.Kernel):

@@ -248,6 +248,14 @@ def test_blocks_and_threads_do_not_change_values(kelp_questions, monkeypatch):
     assert_allclose(kernel(kelp_questions.lct, kelp_questions.lct[:3]), whole[:, :3], rtol=1e-12)
 
 
+@pytest.mark.parametrize("kernel", [SubsetTreeKernel, PartialTreeKernel, SmoothedPartialTreeKernel])
+def test_the_diagonal_of_a_large_block_is_that_of_its_gram_matrix(kernel):
+    random = np.random.default_rng(0)
+    trees = [Tree(a, [Tree(b, [c, d]), e]) for a, b, c, d, e in random.choice(WORDS, (400, 5))]
+    kernel = kernel(*[SPACE] * (kernel is SmoothedPartialTreeKernel), normalize=False)
+    assert_allclose(kernel.diag(trees), kernel(trees).diagonal(), rtol=1e-6)
+
+
 @given(st.lists(st.text("a\0é😀", max_size=18), min_size=1, max_size=8))
 def test_labels_match_only_if_they_are_equal(labels):
     gram = PartialTreeKernel()([Tree(label) for label in labels])

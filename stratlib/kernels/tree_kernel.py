@@ -23,6 +23,7 @@ from stratlib.tree import Tree
 
 MAX_NODES = 30_000  # about 10,000 words; the work for a pair can grow with the square of this
 _BLOCK_NODES, _BLOCK_TREES = 14_000, 1024
+_FEW_NODES = 1200  # comparing all their trees is quicker than laying them out again, apart
 
 
 class _Trees(NamedTuple):
@@ -115,7 +116,9 @@ class TreeKernel(Kernel):
         return self._sum(a.forest, b.forest, rows, columns, (a.size, b.size))
 
     def _self_values(self, a: _Trees) -> np.ndarray:
-        apart = a.forest if a.size == 1 else self._plant(a.nodes, apart=True)
+        if a.size == 1 or len(a.nodes.label) < _FEW_NODES:
+            return self._values(a, a).diagonal().copy()
+        apart = self._plant(a.nodes, apart=True)
         rows = apart.uses.tree
         return self._sum(apart, apart, rows, np.zeros_like(rows), (a.size, 1))[:, 0]
 
