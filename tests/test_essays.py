@@ -24,8 +24,7 @@ from sklearn.svm import SVC, LinearSVC
 from stratlib import KernelSVC, StratifiedClassifier, Tree
 from stratlib.cascade.plan import Plan
 from stratlib.datasets import load_questions
-from stratlib.experiments import essay_plots, essay_statistics, propbank
-from stratlib.experiments.essay_data import load_stories
+from stratlib.experiments import essay_plots, essay_statistics
 from stratlib.kernels import LinearKernel, NGramKernel, PartialTreeKernel, SubsetTreeKernel
 from stratlib.report.run import HOME
 from stratlib.scores.intervals import Interval
@@ -46,13 +45,15 @@ def statements(notebook):
 
 
 def defined_in(notebook, **variables):
-    """A notebook's imports and functions, with `variables` in place of all else that it runs."""
-    kinds = ast.Import | ast.ImportFrom | ast.FunctionDef
+    """A notebook's imports and definitions, with `variables` in place of all else that it runs."""
+    kinds = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
     body = [line for line in statements(notebook) if isinstance(line, kinds)]
+    variables["__name__"] = __name__
     exec(compile(ast.Module(body, []), notebook, "exec"), variables)
     return SimpleNamespace(**variables)
 
 
+TOUR, CORPORA = defined_in("01-tour"), defined_in("02-corpora")
 KERNELS = defined_in("04-kernels", lam=0.5, mu=0.7)
 SVMS = defined_in("extras/svms-and-losses")
 STRINGS = defined_in("extras/string-kernels", draws=None, known=None)
@@ -75,7 +76,7 @@ def test_the_tours_question_goes_on_to_the_trees():
     for own in train, train.sample(600, random_state=0):
         words = make_pipeline(BagOfWords(ngrams=2), LinearSVC(random_state=0))
         scores = words.fit(own.text, own.label).decision_function([settings["question"]])
-        assert defined_in("01-tour").confidence(scores).item() < settings["margin"]
+        assert TOUR.confidence(scores).item() < settings["margin"]
 
 
 def test_a_shared_piece_skips_children_and_keeps_their_order():
@@ -117,20 +118,20 @@ def test_a_nearest_neighbour_is_never_the_example_itself():
 def test_a_corpus_is_described_without_regard_to_case():
     train = pd.DataFrame({"text": ["a b", "A c", "d"], "label": ["x", "x", "y"]})
     test = pd.DataFrame({"text": ["a C", "e b"], "label": ["x", "y"]})
-    assert list(defined_in("02-corpora").describe(train, test).values()) == [3, 2, 4, 25, 1, 50]
-    shares = essay_plots.plot_shapes({"tiny": (train, test)})[1]
+    assert list(CORPORA.describe(train, test).values()) == [3, 2, 4, 25, 1, 50]
+    shares = CORPORA.plot_shapes({"tiny": (train, test)})[1]
     assert shares.loc["tiny", "class", "x"].tolist() == pytest.approx([200 / 3, 50])
     assert shares["test set"]["tiny", "length"].to_dict() == {1: 0, 2: 100}
 
 
 def test_the_pictures_of_the_margin_hold_what_they_say():
     cascade = StratifiedClassifier([LinearSVC(), SVC()], 0.5, train_on="all").fit(X, y)
-    points = essay_plots.plot_band(cascade, X, y)[1]
+    points = TOUR.plot_band(cascade, X, y)[1]
     scores = LinearSVC().fit(X, y).decision_function(X)
     assert points.sent_on.tolist() == (np.abs(scores) < 0.5).tolist()
 
     confidence, right = np.array([0.05, 0.07, 0.25]), np.array([False, True, True])
-    counts = essay_plots.plot_confidence(confidence, right, 1)[1]
+    counts = TOUR.plot_confidence(confidence, right, 1)[1]
     assert counts["answered wrongly"].tolist() == [1, 0, 0]
     assert counts["answered rightly"].tolist() == [1, 0, 1]
 
@@ -163,7 +164,7 @@ def test_the_primal_finds_libsvms_weights():
 
 def test_slack_is_drawn_to_the_edge_of_the_margin():
     svm = KernelSVC(LinearKernel(), 0.5).fit(X, y)
-    lines = essay_plots.plot_svms({"one": svm, "two": svm}, X, y)[0].axes[0].lines[-len(X) :]
+    lines = SVMS.plot_svms({"one": svm, "two": svm}, X, y)[0].axes[0].lines[-len(X) :]
     ends = np.array([line.get_xydata()[1] for line in lines])
     before, after = (y * svm.decision_function(points) for points in (X, ends))
     assert (before < 1).any()
@@ -184,7 +185,7 @@ def test_the_logistic_loss_gives_logistic_regression():
 
 
 def test_stories_are_cleaned_and_a_draw_keeps_its_sizes_and_the_split():
-    stories = load_stories(["earn", "corn"])
+    stories = STRINGS.load_stories(["earn", "corn"])
     assert not stories.text.str.contains(r"[A-Z,.]|\bthe\b").any()
     cocoa = stories[stories.text.str.startswith("bahia cocoa review showers continued")]
     assert cocoa.body.iloc[0].startswith("showers continued")
@@ -205,13 +206,13 @@ def test_a_category_is_scored_as_scikit_learn_would():
 
 def test_a_sentence_hides_what_a_parser_would_not_give():
     tree = "(S (NP-SBJ (DT The) (NN cat)) (VP (VBD left) (NP (-NONE- *T*)) (NP-TMP (NN today))))"
-    sentence = propbank.Sentence(Tree.parse(tree))
+    sentence = ROLES.Sentence(Tree.parse(tree))
     subject, when = sentence.pointed_at("0:1*3:1,4:1")  # 3:1 holds only an empty element
     assert (sentence.text(subject), sentence.text(when)) == ("the cat", "today")
     assert (sentence.tag[subject], sentence.headword(subject)) == ("NP", "cat")
 
     verb = sentence.terminals[2]
-    left = propbank.Proposition("d", sentence, verb, "leave", "01", {subject: "ARG0"}, {"0"})
+    left = ROLES.Proposition("d", sentence, verb, "leave", "01", {subject: "ARG0"}, {"0"})
     candidates = ROLES.candidates([left])
     assert candidates.role.tolist() == ["ARG0", "", "", "", ""]
     assert str(candidates.tree[0]) == "(S (ARG (NP cat)) (VP-v (VERB (VBD leave)) NP))"
@@ -219,13 +220,13 @@ def test_a_sentence_hides_what_a_parser_would_not_give():
 
 
 def test_the_treebanks_first_proposition_is_read():
-    join = next(propbank.propositions(["wsj_0001.mrg"]))
+    join = next(ROLES.propositions(["wsj_0001.mrg"]))
     roles = {role: join.sentence.text(node) for node, role in join.roles.items()}
     assert (join.lemma, join.sense, roles["ARG1"]) == ("join", "01", "the board")
 
 
 def test_a_frequent_sense_gives_way_where_its_roles_are_impossible():
-    allowed = propbank.allowed_roles("go")
+    allowed = ROLES.allowed_roles("go")
     narrow, wide = min(allowed, key=lambda sense: len(allowed[sense])), "01"
     for sense in narrow, wide:
         use = SimpleNamespace(lemma="go", numbered=allowed[sense])
