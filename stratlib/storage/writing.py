@@ -69,7 +69,7 @@ class Writer:
             case type() if issubclass(value, np.number):
                 return {"type": "number_type", "name": np.dtype(value).name}
             case _ if sparse.issparse(value):
-                rows = value.tocsr()
+                rows = (sparse.csr_matrix if sparse.isspmatrix(value) else sparse.csr_array)(value)
                 parts = self._items([rows.data, rows.indices, rows.indptr], place)
                 return {"type": type(rows).__name__, "shape": rows.shape, "parts": parts}
             case _ if hasattr(value, "index_to_key") and not hasattr(value, "vectors_ngrams"):

@@ -91,7 +91,7 @@ class BagOfWords(_Bag):
         return self._rows(X, self.vocabulary_, grow=False)
 
     def _rows(self, X: Iterable[str], vocabulary: dict[str, int], grow: bool) -> sparse.csr_matrix:
-        settings = type(self), self.ngrams, self.analyzer, self.lowercase
+        settings = "bag", self.ngrams, self.analyzer, self.lowercase
         rows, sizes = count_terms(self._texts(X, "bag"), self._terms, settings, vocabulary, grow)
         self.vocabulary_ = vocabulary
         rows.data /= np.sqrt(sizes).repeat(rows.indptr[1:] - rows.indptr[:-1])
@@ -169,7 +169,7 @@ class TfidfBag(_Bag):
         return self._weigh(self._count(X, self.vocabulary_, grow=False))
 
     def _count(self, X: Iterable[str], vocabulary: dict[str, int], grow: bool) -> sparse.csr_matrix:
-        texts, settings = self._texts(X, "tf-idf"), (TfidfBag, self.ngrams, self.analyzer)
+        texts, settings = self._texts(X, "tf-idf"), ("tf-idf", self.ngrams, self.analyzer)
         if self.analyzer == "words":
             counts = count_terms(texts, self._terms, settings, vocabulary, grow)[0]
         else:

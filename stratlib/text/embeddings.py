@@ -211,7 +211,7 @@ def _load(source: _Source, local_files_only: bool) -> "SentenceTransformer":
     name, commit, _ = source
     encoder = SentenceTransformer(name, revision=commit, local_files_only=local_files_only)
     # Without its files, `transformers` makes a tokenizer to which every word is unknown.
-    tokenizer = getattr(encoder, "tokenizer", None)
+    tokenizer: Any = getattr(encoder, "tokenizer", None)
     is_from_transformers = isinstance(tokenizer, PreTrainedTokenizerBase)
     if is_from_transformers and len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
         raise FileNotFoundError("its tokenizer's files are missing")

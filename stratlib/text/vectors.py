@@ -23,7 +23,7 @@ _LEXEME = re.compile(r"(?:LEX##)?(.+)::(.|[^:\s]+)", re.DOTALL)
 _TAGS = [f"::{letter}" for letter in "nvjrwdipcmtefulsx"]
 
 
-_SPELLINGS: WeakKeyDictionary = WeakKeyDictionary()
+_SPELLINGS: "WeakKeyDictionary[KeyedVectors, tuple[int, dict, dict]]" = WeakKeyDictionary()
 
 
 def split_lexeme(label: str, exact_keys: bool = False) -> tuple[str, str] | None:
@@ -61,7 +61,7 @@ def _keys(label: str, exact_keys: bool) -> tuple[str, ...]:
 
 def _spellings(space: "KeyedVectors") -> tuple[dict[str, int], dict[str, int]]:
     """A space's first row for each lemma under any tag, and for each key in lowercase."""
-    size, by_lemma, by_lowercase = _SPELLINGS.get(space) or (None, {}, {})
+    size, by_lemma, by_lowercase = _SPELLINGS.get(space, (-1, {}, {}))
     if size != len(space.key_to_index):
         by_lemma, by_lowercase = {}, {}
         for key, row in space.key_to_index.items():
@@ -125,7 +125,7 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         spend_on_texts("additive vectors", texts)
         words: dict[str, int] = {}
         counts = count_terms(texts, partial(tokenize, lowercase=False), "cased", words, True)[0]
-        found = memo((type(self), self.space, self.exact_keys_))
+        found = memo(("rows of words", self.space, self.exact_keys_))
         found.update({word: self._row(word) for word in words if word not in found})
         rows = np.array([found[word] for word in words], dtype=int)
         vectors = np.zeros((len(rows), self.space.vector_size))
