@@ -92,7 +92,7 @@ def guarantee(questions: pd.DataFrame, quick: bool) -> pd.DataFrame:
 
 def default(questions: pd.DataFrame, quick: bool) -> pd.DataFrame:
     """Awkward training sets from one pool, measured on questions from outside it."""
-    size, fits = (60, 1) if quick else (1500, 25)
+    size, fits = (60, 1) if quick else (1500, 20)
     pool, fresh = questions[:size], questions[size : 3 * size]
     forms = [pool.text.map(form.format) for form in RETWEETS + GROUP]
     texts, jobs = pd.Index(pd.concat([*forms, fresh.text]).unique()), []
