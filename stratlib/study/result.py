@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from sklearn.pipeline import Pipeline
 
 from stratlib.cascade import StratifiedClassifier
-from stratlib.report import Run, plot_text
+from stratlib.report import Run, plot_frontier, plot_text
 from stratlib.report.results import publish, results_folder, staging
 from stratlib.scores.intervals import Interval
 from stratlib.storage import save
@@ -251,16 +251,11 @@ def plot_scores(study: Study) -> Figure:
 def plot_choice(study: Study) -> tuple[Figure, pd.DataFrame]:
     """The cascades that the folds compared, with the saved one ringed; and the figure's data."""
     frontier, point = study.model.frontier_, study.model.point_
-    alone = frontier[frontier.yardstick].iloc[0]
-    cost, score = 100 * frontier.cost / alone.cost, 100 * frontier.score
-    ax = (figure := Figure(figsize=(3.6, 2.6))).subplots()
-    last = plot_text(study.model.level_names_[-1], 20)
-    floor = 100 * (alone.score - study.settings["tolerance"])
-    ax.plot(cost, score, ".-", linewidth=0.6, label="cascades tried")
-    ax.plot(100, 100 * alone.score, "s", color="black", label=f"{last} level alone")
-    ax.axhline(floor, color="0.5", linestyle=":", label="that level less the tolerance")
-    ax.plot(cost[point], score[point], "o", color="C4", fillstyle="none", ms=9, label=SAVED)
-    ax.set(xlabel=f"Work, as a share of the {last} level's (%)")
+    ax = plot_frontier(frontier, point, (figure := Figure(figsize=(3.6, 2.6))).subplots())
+    floor = frontier.score[frontier.yardstick].iloc[0] - study.settings["tolerance"]
+    ax.axhline(floor, color="C1", linestyle="--", label="last level less the tolerance")
+    ax.yaxis.set_major_formatter(lambda score, _: f"{100 * score:.1f}")
+    ax.set(xlabel="Work, as a share of the last level's")
     ax.set(ylabel=f"{study.score_name[0].upper()}{study.score_name[1:]} on the folds (%)")
     ax.legend(loc="lower right", frameon=True, edgecolor="none")
     return figure, frontier.assign(chosen=frontier.index == point)
