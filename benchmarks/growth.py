@@ -56,7 +56,7 @@ def contenders(quick: bool) -> Rows:
             train, test = train[:size], test[: min(size, 500)]
             DependencyTrees("lct").transform([*train.text, *test.text])
             for gate in ("gap", "contenders"):
-                cascade = StratifiedClassifier(levels(quick), margins=0.5, gate=gate)
+                cascade = StratifiedClassifier(levels(quick), margins=0.2, gate=gate)
                 own = {"classes": name, "examples": size, "gate": gate}
                 own |= cost(lambda: cascade.fit(train.text, train.label))
                 with count_costs() as costs:
