@@ -227,7 +227,9 @@ def test_it_says_when_the_vectors_hardly_cover_the_text():
 
 
 def test_another_language_gets_the_multilingual_encoder(monkeypatch):
-    builder = levels.Builder(*split(noise(50), None, None, False, 0, []), "accuracy", "de", 0, [])
+    builder = levels.Builder(
+        *split(noise(50), None, None, False, 0, []), "accuracy", "de", 0, 0, []
+    )
     choose = builder.encoders
     monkeypatch.setattr(builder, "encoders", lambda name: name)  # the model is half a gigabyte
     assert choose("auto") == levels.MULTILINGUAL_ENCODER
@@ -408,3 +410,12 @@ def test_baselines_from_another_process_are_the_same(monkeypatch):
     monkeypatch.setattr(levels, "WORTH_A_PROCESS", 0)
     monkeypatch.setenv("STRATLIB_THREADS", "2")
     assert run_study(noise(100), **BARE).answers.equals(here.answers)
+
+
+def test_the_heaviest_studies_learn_all_classes_at_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(levels, "HEAVIEST", 0)
+    examples = noise(120).assign(label=list("abcd") * 30)
+    study = run_study(examples.assign(text=examples.text + " key" + examples.label), **BARE)
+    assert study.model.get_params()["words__learner__multi_class"] == "crammer_singer"
+    stratlib.save(study.model, tmp_path / "model")
+    assert stratlib.load(tmp_path / "model").predict(["keyc", "keyd"]).tolist() == ["c", "d"]

@@ -76,9 +76,8 @@ class Task:
             *((name, text.LexiconScores(lexicon)) for name, lexicon in lexicons.items()),
             *([] if space is None else [("vectors", text.AdditiveVectors(space))]),
         ]
-        return FeatureUnion(
-            parts, transformer_weights={"opening": 0.5} | dict.fromkeys(lexicons, 0.3)
-        )
+        weights = {"opening": 0.5} | dict.fromkeys(lexicons, 0.3)
+        return FeatureUnion(parts, transformer_weights=weights)
 
     def encoded(self, encoder: text.SentenceEmbeddings) -> Reader:
         """What reads an example through an encoder."""
@@ -129,10 +128,6 @@ class PairTask(Task):
 
     encoder_weight = 1.0
     tree_cost = 0.1
-
-    @property
-    def tree_columns(self) -> list[str]:
-        return []
 
     def plain(self, X: Rows) -> list[str]:
         return list(map(" ".join, zip(X["text_a"], X["text_b"], strict=True)))

@@ -1,12 +1,12 @@
 """The levels that a study tries, and the two baselines that it sets beside them."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,9 +29,6 @@ from stratlib.text import SentenceEmbeddings, tokenize
 from stratlib.text.inflection import base_forms
 from stratlib.text.word_space import as_space
 
-if TYPE_CHECKING:
-    from gensim.models import KeyedVectors
-
 type Encoders = str | Path | Sequence[str | Path] | None
 
 TFIDF_BASELINE, ENCODER_BASELINE = BASELINES = "tf-idf baseline", "encoder baseline"
@@ -43,8 +40,8 @@ LONGEST_FOR_TREES = 60  # mean words; a tree kernel's cost grows with the square
 MOST_TREES, MOST_TREE_WORDS = 8000, 120_000  # that the tree level learns from
 PILOT_ROWS = 1500
 IMBALANCED = 0.75  # the commonest class's share, from which accuracy says little
-# Rows times classes, from which the linear SVMs take seconds, and most of a study's time.
-WORTH_A_PROCESS, HEAVY = 10_000, 200_000
+# Rows times classes, from which the linear SVMs take seconds, most of a study's time, and minutes.
+WORTH_A_PROCESS, HEAVY, HEAVIEST = 10_000, 200_000, 500_000
 MANY_CLASSES = "The number of unique classes"  # a needless warning: the labels were checked
 
 
@@ -61,6 +58,7 @@ class Builder:
     test: pd.DataFrame
     scoring: str
     language: str
+    tolerance: float
     seed: int
     notes: list[str]
 
@@ -101,18 +99,14 @@ class Builder:
         return {f"encoder{number}": encoder for number, encoder in enumerate(encoders, 1)}
 
     def levels(
-        self,
-        encoders: dict[str, SentenceEmbeddings],
-        vectors: Space,
-        trees: str,
-        parser: Mapping[str, object],
-        tolerance: float,
-        quick: bool,
+        self, encoders: dict, vectors: Space, trees: str, parser: dict, quick: bool
     ) -> dict[str, BaseEstimator]:
         """The cheap level, trees where they pay, and each encoder joined to the cheap features."""
         space, lexicons = self._knowledge(vectors, quick)
         features = self.task.features(space, lexicons, len(set(self.y)))
         svm = self._svm(LinearRareSVC if self.class_weight and self.imbalanced else LinearSVC)
+        if self.size > HEAVIEST and len(set(self.y)) > 2 and not self.class_weight:
+            svm.set_params(multi_class="crammer_singer")  # reads the rows once for all classes
         search = self._search(svm, self.svm_costs).set_params(refit=False)  # the cascade fits it
         search.fit(clone(features).fit_transform(self.X), self.y)
         svm.set_params(**search.best_params_)
@@ -122,7 +116,7 @@ class Builder:
             parts = [("cheap", clone(features)), ("encoder", self.task.encoded(encoder))]
             both = FeatureUnion(parts, transformer_weights={"encoder": self.task.encoder_weight})
             encoded[name] = Pipeline([("features", both), ("learner", clone(svm))])
-        syntax = self._trees(trees, parser, space, [cheap, *encoded.values()][:2], tolerance)
+        syntax = self._trees(trees, parser, space, [cheap, *encoded.values()][:2])
         return {"words": cheap, **({} if syntax is None else {"trees": syntax}), **encoded}
 
     @contextmanager
@@ -182,14 +176,7 @@ class Builder:
             )
         return space, lexicons
 
-    def _trees(
-        self,
-        trees: str,
-        parser: Mapping[str, object],
-        space: Space,
-        rivals: list[Pipeline],
-        tolerance: float,
-    ) -> KernelSVC | None:
+    def _trees(self, trees: str, parser: dict, space: Space, rivals: list) -> KernelSVC | None:
         columns = self.task.tree_columns
         check_choice("--trees", trees, ("auto", "parse", "none", *columns))
         texts = self.task.plain(self.train) + self.task.plain(self.test)
@@ -223,13 +210,13 @@ class Builder:
             self.notes.append("No trees were tried, for lack of a parser. --trees parse says why.")
             return None
         in_doubt = trees == "auto" and not isinstance(self.task, MentionTask)
-        if in_doubt and len(self.train) > PILOT_ROWS and not self._pays(level, rivals, tolerance):
+        if in_doubt and len(self.train) > PILOT_ROWS and not self._pays(level, rivals):
             return None
         for rows in (self.train[PILOT_ROWS:], self.test):
             cached.transform(self.task.inputs(rows))
         return level
 
-    def _pays(self, trees: KernelSVC, rivals: list[Pipeline], tolerance: float) -> bool:
+    def _pays(self, trees: KernelSVC, rivals: list[Pipeline]) -> bool:
         """On a sample, do trees gain more than the tolerance over the cheap level?
 
         They cost about half as much as an encoder, so they must also gain half as much.
@@ -240,7 +227,7 @@ class Builder:
             cross_val_score(level, X, y, scoring=self.scoring, cv=folds).mean()
             for level in (trees, *rivals)
         )
-        if own - cheap > max([tolerance, *((score - cheap) / 2 for score in encoder)]):
+        if own - cheap > max([self.tolerance, *((score - cheap) / 2 for score in encoder)]):
             return True
         scores = zip(("trees", "words", "encoder"), (own, cheap, *encoder), strict=False)
         listed = ", ".join(f"{name} {100 * score:.1f}" for name, score in scores)
@@ -257,7 +244,7 @@ def _best_of_each(searches: list[tuple[GridSearchCV, Matrix]], y: np.ndarray) ->
         return [search.fit(X, y).best_estimator_ for search, X in searches]
 
 
-def trimmed(space: "KeyedVectors", texts: list[str]) -> tuple["KeyedVectors", float]:
+def trimmed(space: Any, texts: list[str]) -> tuple[Space, float]:
     """As much of a space as a model's file has room for, and the share of the words that it knew.
 
     The texts' words come first, then the others in the space's order, which is by frequency.

@@ -102,7 +102,7 @@ def run_study(
     if len(unknown := tested.label[~tested.label.isin(train.label)]):
         names = first_few(list(map(repr, unknown.unique().tolist())))
         notes.append(f"Test rows of classes that training lacks ({names}): {len(unknown):,}.")
-    builder = Builder(task, train, tested, scoring, language, seed, notes)
+    builder = Builder(task, train, tested, scoring, language, tolerance, seed, notes)
     if isinstance(vectors, str | Path):
         vectors = read_vectors(vectors, limit=200_000)
     settings = {"scoring": builder.scoring, "tolerance": tolerance, "quick": quick, "seed": seed}
@@ -116,8 +116,8 @@ def run_study(
             if levels is None:
                 parser = parser or ("spacy" if language == "en" else "stanza")
                 parsing = {"parser": parser, "language": language, "model": parser_model}
-                levels = builder.levels(encoders, vectors, trees, parsing, tolerance, quick)
-            model, advice, alone = _choose(_by_name(levels), builder, tolerance)
+                levels = builder.levels(encoders, vectors, trees, parsing, quick)
+            model, advice, alone = _choose(_by_name(levels), builder)
         if not settings["own_levels"]:
             _shrink(model)
         models, X = {SAVED: model, **alone.model, **baselines}, task.inputs(tested)
@@ -168,10 +168,6 @@ def study_files(
     group, **options
         As in `run_study`.
 
-    Returns
-    -------
-    Study
-
     Examples
     --------
     >>> study_files("reviews.csv", label="stars").save("study")  # doctest: +SKIP
@@ -216,10 +212,11 @@ def _by_name(levels: Levels) -> dict[str, BaseEstimator]:
 
 
 def _choose(
-    levels: dict[str, BaseEstimator], builder: Builder, tolerance: float
+    levels: dict[str, BaseEstimator], builder: Builder
 ) -> tuple[StratifiedClassifier, Advice, pd.DataFrame]:
     """The advised model, the advice, and each level alone as the search left it."""
-    names, train, scoring = list(levels), builder.train, builder.scoring
+    names, train = list(levels), builder.train
+    scoring, tolerance = builder.scoring, builder.tolerance
 
     def cascade_up_to(last: str) -> StratifiedClassifier:
         used = list(levels.items())[: names.index(last) + 1]

@@ -58,11 +58,6 @@ class Study:
         The fitted baselines.
     settings : dict
         The options in force, such as the `scoring` that "auto" chose.
-
-    Examples
-    --------
-    >>> study = run_study(examples)  # doctest: +SKIP
-    >>> study.model.predict(["a fine film"])  # doctest: +SKIP
     """
 
     model: StratifiedClassifier
