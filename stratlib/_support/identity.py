@@ -45,7 +45,7 @@ def _digest(value: Any) -> bytes:
     elif is_plain and isinstance(value, np.ndarray) and not value.dtype.hasobject:
         shape = "" if value.ndim == 1 else str(value.shape)
         content = (shape + value.dtype.str).encode() + value.tobytes()
-    elif "stratlib.Tree" in (names := type_names(type(value))):
+    elif "stratlib.Tree" in (names := type_names(value.__class__)):
         content = b"tree" + repr((value.labels, value.arities)).encode(errors="surrogatepass")
     elif "nltk.Tree" in names or (is_plain and isinstance(value, tuple | list | np.ndarray)):
         content = b"".join(map(_digest, [value.label() if "nltk.Tree" in names else "", *value]))
@@ -63,7 +63,7 @@ class _Pickler(pickle.Pickler):
     """It also takes a class defined in a function, and leaves a parser's model out of its work."""
 
     def reducer_override(self, value: Any) -> Any:
-        names = type_names(type(value))
+        names = type_names(value.__class__)
         if isinstance(value, type) and "<locals>" in value.__qualname__:
             return str, (value.__qualname__,)
         if "spacy.Doc" in names:

@@ -230,7 +230,7 @@ class Pretrained(ClassifierMixin, BaseEstimator):
         is_scorer = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
         if isinstance(X, np.ndarray) and X.ndim == 1 and not isinstance(model, BaseEstimator):
             X = X.tolist()
-        if "transformers.TextClassificationPipeline" in type_names(type(model)):
+        if "transformers.TextClassificationPipeline" in type_names(model.__class__):
             replies = model(X, top_k=None, truncation=True)
         elif is_scorer:
             scores = raw_scores(model, X)
