@@ -141,7 +141,7 @@ def test_the_sliders_agree_with_a_cascade_fitted_at_their_plan():
     train, own = train.head(600), test.copy()
     levels = [make_pipeline(BagOfWords(), LinearSVC()), KernelSVC(NGramKernel(4), C=3)]
     cascade = StratifiedClassifier(levels, cv=3).fit(train.text, train.label)
-    explorer = essay_plots.MarginExplorer(cascade, own)
+    explorer = defined_in("11-automatic-cascade").MarginExplorer(cascade, own)
     own["label"] = "NUM"  # as a later cell might
     for share in explorer.shares:
         refitted = copy(cascade).set_params(margins=Plan(share, (0.7,)))

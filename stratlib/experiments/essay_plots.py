@@ -3,14 +3,12 @@
 from functools import cache
 from html import escape
 
-import ipywidgets
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
-from matplotlib import pyplot
+from IPython.display import HTML
 from matplotlib.axes import Axes
 
-from stratlib import StratifiedClassifier, Tree
+from stratlib import Tree
 
 _BARS: dict = {"elinewidth": 0.6, "capsize": 2}
 
@@ -59,57 +57,3 @@ def plot_curves(points: pd.DataFrame, ax: Axes, **settings: object) -> None:
         ax.errorbar(own.value, own.score, bars, fmt=f"{marker}-", label=curve, **_BARS)
     ax.set(**settings)
     ax.legend()
-
-
-class MarginExplorer:
-    """Replays an automatic cascade on a test set, at any margin and training share.
-
-    The cascade has two levels, three classes or more, and the default gate and rule. Its answers
-    are copied, so nothing that a notebook does later can change them.
-    """
-
-    def __init__(self, cascade: StratifiedClassifier, test: pd.DataFrame) -> None:
-        scores = {
-            key: pd.DataFrame(own.model.decision_function(test.text), columns=own.model.classes_)
-            for key, (own,) in cascade.versions_.items()
-        }
-        first = scores[0, 1.0]  # its score stands for any class that a later level never saw
-        self.right = {
-            key: own.combine_first(first).idxmax(axis=1).to_numpy() == test.label.to_numpy()
-            for key, own in scores.items()
-        }
-        self.confidence = np.ptp(np.sort(first)[:, -2:], axis=1)
-        self.shares = sorted(share for level, share in scores if level)
-        self.start = cascade.plan_
-        self.widest = np.floor(self.confidence.max()) + 1  # it sends everything on
-
-    def outcome(self, margin: float, share: float) -> tuple[float, float]:
-        """The percentages of the examples that are sent on, and that are answered rightly."""
-        sent_on = self.confidence < margin
-        right = np.where(sent_on, self.right[1, share], self.right[0, 1.0])
-        return 100 * sent_on.mean(), 100 * right.mean()
-
-    def sliders(self) -> ipywidgets.Widget:
-        """Sliders for the margin and the training share, which start at the cascade's own."""
-        start = min(self.start.margins[0], self.widest)
-        shares = [(f"{share:.0%}", share) for share in self.shares]
-        share = self.start.train_share if self.start.train_share in self.shares else 1.0
-        return ipywidgets.interactive(
-            self._draw,
-            margin=ipywidgets.FloatSlider(
-                start, min=0, max=self.widest, step=0.05, continuous_update=False
-            ),
-            share=ipywidgets.SelectionSlider(options=shares, value=share),
-        )
-
-    def _draw(self, margin: float, share: float) -> None:
-        sent_on, right = self.outcome(margin, share)
-        print(f"Margin {margin:.2f}: {sent_on:.1f}% sent on, {right:.1f}% right")
-        figure, ax = pyplot.subplots()
-        curve = [self.outcome(other, share) for other in np.linspace(0, self.widest, 81)]
-        ax.plot(*np.transpose(curve), label="every margin")
-        ax.plot(sent_on, right, "o", markersize=7, label="this margin")
-        ax.set(xlabel="Questions sent on (%)", ylabel="Test accuracy (%)")
-        ax.legend(loc="lower right")
-        pyplot.close(figure)
-        display(figure)
