@@ -93,7 +93,7 @@ def _with_units(rows: pd.DataFrame, task: Task, group: str | None, notes: list) 
         notes.append(f"Rows that repeat another, or nearly, and are kept with it: {count:,}.")
     if group and len(rows):
         groups, units = pd.Series(group_numbers(rows[group])), _units(rows, task, group)
-        if np.bincount(units).max() > max(len(rows) / 10, 3 * np.bincount(groups).max()):
+        if np.bincount(units).max() > max(len(rows) / 10, 3 * groups.value_counts().max()):
             rows = rows[(groups == groups.groupby(copies).transform("first")).to_numpy()]
             notes.append(f"Copies left out, as they join groups: {len(units) - len(rows):,}.")
             units = _units(rows, task, group)

@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 
 from stratlib._support.inputs import check_choice
 from stratlib._support.parallel import meanwhile
-from stratlib._support.types import Matrix
+from stratlib._support.types import ClassWeight, Matrix
 from stratlib.datasets import load_lexicon, load_word_space
 from stratlib.learners import KernelSVC, LinearRareSVC
 from stratlib.study.data import folds_of
@@ -72,7 +72,7 @@ class Builder:
             )
         if self.scoring == "auto":
             self.scoring = "f1_macro" if self.imbalanced else "accuracy"
-        self.class_weight = "balanced" if self.scoring == "f1_macro" else None
+        self.class_weight: ClassWeight = "balanced" if self.scoring == "f1_macro" else None
         # Class costs act only where the training set is not separated, which takes a small C.
         self.svm_costs = (0.01, 0.03, 0.1, 0.3, 1) if self.class_weight else (0.1, 0.3, 1)
         self.size = len(self.y) * len(set(self.y))
@@ -136,7 +136,7 @@ class Builder:
             costs = (0.04, 0.2, 1, 5, 25) if self.class_weight else (1, 5, 25)
             steps[ENCODER_BASELINE] = vectors, self._search(regression, costs)
         searches = [(search, front.fit_transform(self.X)) for front, search in steps.values()]
-        job, baselines = partial(_best_of_each, searches, self.y), {}
+        job, baselines = partial(_best_of_each, searches, self.y), dict[str, Pipeline]()
         with meanwhile(job) if self.size > WORTH_A_PROCESS else nullcontext(job) as learners:
             yield baselines
             for (name, (front, _)), learner in zip(steps.items(), learners(), strict=True):
