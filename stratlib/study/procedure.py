@@ -251,6 +251,7 @@ def _scores(answers: dict[str, np.ndarray], test: pd.DataFrame, scoring: str) ->
     rows = [[*judge.score(own), *judge.gain(answers[SAVED], own)] for own in answers.values()]
     columns = ["score", "low", "high", "lead", "lead_low", "lead_high"]
     scores = pd.DataFrame(rows, pd.Index(answers, name="model"), columns)
+    scores.loc[SAVED, ["lead_low", "lead_high"]] = 0.0
     if unseen.any() and not unseen.all():
         judge = Judge(test.label[unseen], test.unit[unseen], scoring)
         intervals = [judge.score(own[unseen]) for own in answers.values()]
