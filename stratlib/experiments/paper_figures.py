@@ -27,7 +27,7 @@ def plot_panels(panels: dict[str, dict[str, pd.DataFrame]], f1: bool = False) ->
             name: curve[~curve.margin.isin([FIRST_ALONE, LAST_ALONE])]
             for name, curve in curves.items()
         }
-        ax.set_prop_cycle(color=["C0", "C4", "C5"])  # black is for the published figures
+        ax.set_prop_cycle(color=["#0072B2", "#D55E00", "#009E73"])  # black is for the paper
         plot_saving_curve(between, ax).get_legend().remove()
         ax.set(title=title, xlabel="Kernel evaluations saved", ylabel="")
     least = axes[0].get_xlim()[0]

@@ -75,7 +75,7 @@ def effects(readings: pd.DataFrame, choices: list[str]) -> pd.DataFrame:
         losses = readings.groupby(choice, sort=False).lost
         means = "; ".join(f"{option}: {lost:.1f}" for option, lost in losses.mean().items())
         explained = 100 * losses.transform("mean").var() / (readings.lost.var() or np.nan)
-        rows[choice.replace("_", " ")] = means, explained
+        rows[choice] = means, explained
     table = pd.DataFrame(rows.values(), list(rows), ["Mean points lost", "Explains (%)"])
     return table.rename_axis("Choice").sort_values("Explains (%)", ascending=False)
 
