@@ -119,12 +119,15 @@ def test_a_curve_is_judged_by_its_area_and_so_by_a_dip():
 def test_a_choice_is_the_best_mean_and_leads_the_next_best_split_by_split():
     scores = {0.1: [5, 7, 9], 1: [4, 5, 6], 3: [0, 0, 10]}
     trials = pd.DataFrame(
-        {"learner": "pa", "level": "RBF", "value": np.nan, "C": C, "split": split, "score": score}
+        {"learner": "svm", "level": "RBF", "value": np.nan, "C": C, "split": split, "score": score}
         for C, own in scores.items()
         for split, score in enumerate(own)
     )
-    chosen = paper.choices(trials).loc["PA", "RBF"]
+    chosen = paper.choices(trials).loc["SVM", "RBF"]
     assert chosen.tolist() == ["", "0.1", "0.1 to 3", 7, 2, pytest.approx(stats.sem([1, 2, 3]))]
+    unsteady = trials.assign(score=trials.score.replace(10, 30))
+    assert paper.choices(unsteady).C.item() == "3"
+    assert paper.choices(unsteady.assign(learner="pa")).C.item() == "0.1"
 
 
 @pytest.mark.parametrize(

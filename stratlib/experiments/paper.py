@@ -105,12 +105,21 @@ def mean_over_savings(curve: pd.DataFrame, start: float = 0.5) -> float:
     return float(np.interp(np.linspace(start, 1, 501), points.saving, points.score).mean())
 
 
+def ranked(trials: pd.DataFrame) -> pd.DataFrame:
+    """One search's scores, by `value` and `C` and then by `split`, with the best setting first.
+
+    That is the best mean; for PA, whose runs should also agree, less one standard deviation.
+    """
+    scores = trials.set_index(["value", "C", "split"]).score.unstack("split")
+    merit = scores.mean(axis=1) - (trials.learner == "pa").all() * scores.std(axis=1).fillna(0)
+    return scores.iloc[np.argsort(-merit, kind="stable")]
+
+
 def choices(trials: pd.DataFrame) -> pd.DataFrame:
     """For each `learner` and `level` tuned: the best `value` and `C`, and its lead on the next."""
     rows = {}
     for (learner, level), own in trials.groupby(["learner", "level"], sort=False):
-        scores = own.set_index(["value", "C", "split"]).score.unstack("split")
-        scores = scores.iloc[np.argsort(-scores.mean(axis=1), kind="stable")]
+        scores = ranked(own)
         (value, C), gains = scores.index[0], scores.iloc[0] - scores.iloc[1]
         rows[learner.upper(), level] = (
             {"Kernel": f"{value:g}".replace("nan", ""), "C": f"{C:g}"}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FixedLocator
 
 from stratlib.experiments.paper import FIRST_ALONE, LAST_ALONE, Curves, published_figures
@@ -27,8 +28,9 @@ def plot_panels(panels: dict[str, dict[str, pd.DataFrame]], f1: bool = False) ->
             name: curve[~curve.margin.isin([FIRST_ALONE, LAST_ALONE])]
             for name, curve in curves.items()
         }
-        ax.set_prop_cycle(color=["#0072B2", "#D55E00", "#009E73"])  # black is for the paper
+        ax.set_prop_cycle(color=["#0072B2", "#009E73", "#D55E00"])  # black is for the paper
         plot_saving_curve(between, ax).get_legend().remove()
+        pyplot.setp(ax.texts, path_effects=[withStroke(linewidth=1.5, foreground="white")])
         ax.set(title=title, xlabel="Kernel evaluations saved", ylabel="")
     least = axes[0].get_xlim()[0]
     axes[0].set_xscale("function", functions=_STRETCH)
@@ -44,14 +46,14 @@ def plot_figure(curves: Curves, table: int) -> Figure:
     """A panel for each learner, with the published figures of the paper's Table 1 or 3."""
     settings = [setting for setting in curves if setting.routing == "paper"]
     panels: dict[str, dict[str, pd.DataFrame]] = {setting.label: {} for setting in settings}
-    # The panels share a legend, so the routings that both have come first.
-    for setting in sorted(curves, key=lambda setting: setting.routing == "cross_validated"):
+    for setting, curve in curves.items():
         name = setting.routing.replace("paper", "the paper's algorithm").replace("_", "-")
-        panels[setting._replace(routing="paper").label][name] = curves[setting]
+        panels[setting._replace(routing="paper").label][name] = curve
     figure = plot_panels(panels, f1=table == 3)
     for ax, setting in zip(figure.axes, settings, strict=True):
-        best = curves[setting._replace(routing="contenders")].first_alone.iloc[0]
-        ax.axhline(best, color="0.35", linestyle="-.", lw=0.6, label="best bag of words alone")
+        if (ours := curves.get(setting._replace(routing="contenders"))) is not None:
+            best = ours.first_alone.iloc[0]
+            ax.axhline(best, color="0.35", linestyle="-.", lw=0.6, label="best bag of words alone")
         theirs = published_figures(setting, table) / ([1, 1, 1, 100] if table == 3 else 100)
         black = {"color": "black", "clip_on": False, "linestyle": ""}
         ax.plot(theirs.saving, theirs.cascade, marker="*", ms=9, label="published: m = 1", **black)

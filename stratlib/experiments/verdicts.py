@@ -64,8 +64,9 @@ def lead(
 
 def in_words(measured: Interval, decimals: int) -> str:
     """Such as "−0.4 (−1.6 to +0.8)"."""
-    score, low, high = (f"{value:+z.{decimals}f}".replace("-", "−") for value in measured)
-    return f"{score} ({low} to {high})"
+    # An end just under zero keeps its sign, as the verdict rests on it. Adding 0.0 clears -0.0.
+    score, low, high = (f"{round(value, 9) + 0.0:+.{decimals}f}" for value in measured)
+    return f"{score} ({low} to {high})".replace("-", "−")
 
 
 def effects(readings: pd.DataFrame, choices: list[str]) -> pd.DataFrame:
