@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from stratlib._support.costs import price
 from stratlib._support.inputs import as_examples, check_choice, check_number, check_width
 from stratlib._support.score_matrix import BestScoreWins, decisions
 from stratlib._support.types import ClassWeight, Examples, Indexable
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.kernels.reuse import KeptValues
+
+_UNNOTICED = 2000  # nominal microseconds
 
 
 class OnExamples(BaseEstimator):
@@ -82,7 +85,7 @@ class KernelMachine(OnExamples):
     dual_coef_: np.ndarray
     intercept_: np.ndarray
     _kept = KeptValues()
-    _by_class: tuple[Any, dict[int, Prepared]] = None, {}  # for which `support_`, and each class's
+    _by_class: tuple = (None,)  # the `support_` that `_split` last saw, and its result
 
     @contextmanager
     def reusing_values(self, for_new_examples: bool = False) -> Iterator[None]:
@@ -114,31 +117,43 @@ class KernelMachine(OnExamples):
 
     def evaluations(self, asked: np.ndarray) -> np.ndarray:
         """The kernel values that `score_classes` computes for each example."""
-        return np.minimum(asked @ np.count_nonzero(self.dual_coef_, axis=1), len(self.support_))
+        sizes, everyone = asked @ np.count_nonzero(self.dual_coef_, axis=1), len(self.support_)
+        if not (fewer := sizes < everyone).any():
+            return np.full(len(asked), everyone)
+        # Going class by class saves values, but takes a call for each class. Nominal prices say
+        # whether that pays; a large matrix has threads, and so counts half.
+        on_trees = any(hasattr(own, "by_node") for own in self.kernel_._family())
+        job = "call on trees" if on_trees else "call on vectors"
+        gains = (everyone - sizes) * self._split()[0] / 2 - price(job, 0, asked.sum(axis=1) - 1)
+        for apart in (fewer, fewer & (gains > 0)):
+            if price(job, asked[apart].any(axis=0).sum()) - gains[apart].sum() < _UNNOTICED:
+                return np.where(apart, sizes, everyone)
+        return np.full(len(asked), everyone)
 
     def score_classes(self, X: Examples, asked: np.ndarray) -> np.ndarray:
         """The scores that `asked[example, class]` marks, from those classes' support vectors.
 
-        Where they share so many that this would be no less work, an example meets all of them once.
+        Where that would take more values or more time, an example meets all of them once.
         """
         examples, weights = self.kernel_.prepare(self._new_examples(X)), self.dual_coef_
         scores, apart = np.zeros(asked.shape), self.evaluations(asked) < len(self.support_)
         if not apart.all():
-            scores[~apart] = self.kernel_.dot(
-                examples.take(~apart), self.support_vectors_, weights.T
-            )
-        if self._by_class[0] is not self.support_:
-            self._by_class = self.support_, {}
-        supports = self._by_class[1]  # kept, since the kernel indexes them on first use
-        for number in np.flatnonzero(asked[apart].any(axis=0)).tolist():
-            rows, own = np.flatnonzero(apart & asked[:, number]), np.flatnonzero(weights[number])
-            if number not in supports:
-                supports[number] = self.support_vectors_.take(own)
-            sums = self.kernel_.dot(
-                examples.take(rows), supports[number], weights[number, own, None]
-            )
+            rest = examples.take(~apart)
+            scores[~apart] = self.kernel_.dot(rest, self.support_vectors_, weights.T)
+        for number in np.flatnonzero(asked[apart].any(axis=0)):
+            rows, alphas = apart & asked[:, number], weights[number][weights[number] != 0, None]
+            sums = self.kernel_.dot(examples.take(rows), self._split()[1][number], alphas)
             scores[rows, number] = sums[:, 0]
         return scores + self.intercept_
+
+    def _split(self) -> tuple[float, list[Prepared]]:
+        """The price of a value, and each class's support vectors: kept, as they get indexed."""
+        if self._by_class[0] is not self.support_:
+            vectors = Prepared(self.support_vectors_.rows)
+            block = self.kernel_._blocks(vectors.take(slice(32)))[0]
+            own = [vectors.take(alphas != 0) for alphas in self.dual_coef_]
+            self._by_class = self.support_, self.kernel_._work(block, block) / len(block) ** 2, own
+        return self._by_class[1:]
 
 
 def texts_of(X: Indexable) -> np.ndarray:
