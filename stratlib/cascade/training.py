@@ -144,7 +144,7 @@ class Trainer:
         with counting() as costs:
             scores = part.score(trained, X)
             spend(work=vectorising_work(part.estimator, X))
-        costs["examples"] = len(test) / len(self.levels[0])  # each part sees them all
+        costs["examples"] = 0 if part.target else len(test)  # every part sees the same ones
         return scores, costs
 
     @cached_property

@@ -124,7 +124,8 @@ class KernelMachine(OnExamples):
         # whether that pays; a large matrix has threads, and so counts half.
         on_trees = any(hasattr(own, "by_node") for own in self.kernel_._family())
         job = "call on trees" if on_trees else "call on vectors"
-        gains = (everyone - sizes) * self._split()[0] / 2 - price(job, 0, asked.sum(axis=1) - 1)
+        indexing = price(job, items=0, size=1) * (asked.sum(axis=1) - 1)
+        gains = (everyone - sizes) * self._split()[0] / 2 - indexing
         for apart in (fewer, fewer & (gains > 0)):
             if price(job, asked[apart].any(axis=0).sum()) - gains[apart].sum() < _UNNOTICED:
                 return np.where(apart, sizes, everyone)
