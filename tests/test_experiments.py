@@ -239,7 +239,8 @@ def test_a_committed_figure_shares_its_tables_point_and_has_no_cliff(number, tab
 def test_the_committed_online_learner_is_steady_on_tweets():
     cells = pd.read_csv(HOME / "figures/table3.csv").query("learner == 'PA'").set_index("levels")
     alone = cells.loc[["RBF", "LIN+RBF"]]
-    assert (alone.score >= [0.565, 0.605]).all() and (alone.spread < 0.025).all()
+    assert (alone.spread < 0.025).all()
+    assert alone.score["RBF"] >= 0.565 and alone.score["LIN+RBF"] > cells.score["*LIN"]
 
 
 def test_notebook_05_follows_its_parameters_and_answers_at_the_top(tmp_path):
