@@ -29,7 +29,7 @@ def plot_panels(panels: dict[str, dict[str, pd.DataFrame]], f1: bool = False) ->
             for name, curve in curves.items()
         }
         ax.set_prop_cycle(color=["#0072B2", "#009E73", "#D55E00"])  # black is for the paper
-        plot_saving_curve(between, ax).get_legend().remove()
+        plot_saving_curve(between, ax).legend().remove()
         pyplot.setp(ax.texts, path_effects=[withStroke(linewidth=1.5, foreground="white")])
         ax.set(title=title, xlabel="Kernel evaluations saved", ylabel="")
     least = axes[0].get_xlim()[0]
@@ -55,9 +55,9 @@ def plot_figure(curves: Curves, table: int) -> Figure:
             best = ours.first_alone.iloc[0]
             ax.axhline(best, color="0.35", linestyle="-.", lw=0.6, label="best bag of words alone")
         theirs = published_figures(setting, table) / ([1, 1, 1, 100] if table == 3 else 100)
-        black = {"color": "black", "clip_on": False, "linestyle": ""}
+        black: dict = {"color": "black", "clip_on": False, "linestyle": ""}
         ax.plot(theirs.saving, theirs.cascade, marker="*", ms=9, label="published: m = 1", **black)
-        at_edge = black | {"transform": ax.get_yaxis_transform(), "ms": 5}
+        at_edge: dict = black | {"transform": ax.get_yaxis_transform(), "ms": 5}
         ax.plot(0, theirs.kernel, marker=">", label="published: last level alone", **at_edge)
         ax.plot(1, theirs.linear, marker="<", label="published: first level alone", **at_edge)
     return legend_below(figure, 3)
