@@ -166,7 +166,7 @@ def test_the_docs_papermill_command_makes_a_full_run_from_another_folder(tmp_pat
     (path,) = tmp_path.glob("results/figures/*/*.run.json")
     recorded = json.loads(path.read_text())["settings"]
     assert recorded["quick"] is False and recorded["seed"] == 1
-    assert nbformat.read(tmp_path / copy, 4).cells[-1].outputs
+    assert nbformat.read(tmp_path / copy, 4).cells[-2].outputs  # the last links to the next
 
 
 def test_help_loads_no_scientific_library():
