@@ -205,7 +205,8 @@ def reproduce(
     succeeded: dict[Notebook, bool] = {}
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            together = [notebook for notebook in notebooks if not notebook.timed]
+            # The later ones take longer. They start first, so that the short ones fill the gaps.
+            together = [notebook for notebook in reversed(notebooks) if not notebook.timed]
             for group in [together, *([n] for n in notebooks if n not in together)]:
                 succeeded |= zip(group, pool.map(attempt, group), strict=True)
         finally:
