@@ -130,12 +130,34 @@ def test_a_carriage_return_alone_does_not_end_a_row(write, end):
 
 
 @pytest.mark.parametrize(
-    ("name", "line"), [("a.dat", "{} 1:0.5"), ("a.klp", "{} |BS| x |ES|"), ("a.mrg", "{} (S x)")]
+    ("name", "header", "line"),
+    [
+        ("a.dat", "", "{} 1:0.5"),
+        ("a.klp", "", "{} |BS| x |ES|"),
+        ("a.mrg", "", "{} (S x)"),
+        ("a.csv", "text,label\n", "x,{} "),
+        ("a.tsv", "Stance\ttext\n", "{}\tx"),
+        ("a.jsonl", "", '{{"text": "x", "label": "{}"}}'),
+        ("a.jsonl", "", '{{"text": "x", "label": ["{}"]}}'),
+    ],
 )
-def test_plus_one_is_the_positive_class(write, name, line):
-    y = labels(write(name, "\n".join(map(line.format, ["-1", "+1", "1"]))))
+def test_plus_one_is_the_positive_class(write, name, header, line):
+    y = labels(write(name, header + "\n".join(map(line.format, ["-1", "+1", "1"]))))
     assert np.unique(y).tolist() == ["-1", "1"]
     assert mean_average_precision(y, [0.1, 0.9, 0.8], [0, 0, 0]) == 1
+
+
+def test_no_text_and_no_other_label_loses_its_plus(write):
+    frame = read_examples(write("a.csv", "text,label\n+1,+10\n+1,+1\n"))
+    assert frame.values.tolist() == [["+1", "+10"], ["+1", "1"]]
+
+
+@pytest.mark.parametrize("place", [0, 30_000])
+def test_an_accent_is_composed_in_whichever_block_it_is(write, place):
+    texts = ["th\xe9\xa0vert"] * 30_001
+    texts[place] = "the\u0301 vert"
+    pieces = iter_examples(write("a.csv", "\n".join(["text", *texts])), rows=1000)
+    assert set(pd.concat(pieces).text) == {"th\xe9 vert"}
 
 
 @pytest.mark.parametrize("comment", [None, "made for a test"])

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -68,6 +69,7 @@ class Source:
         self.name_place: Callable[[int], str] = "line {}".format  # a workbook counts rows
         self.hint = ""  # follows the cause in an error
         self.separator = ""  # of a delimited file's cells
+        self.is_composed = True  # whether the blocks so far had their accents composed (NFC)
         self.spellings: dict[str, str] = {}  # of the columns' names, as the file has them
         self.taken: dict[str, str | Path] = {}  # where the text and the label come from
         self.dropped: Counter[str] = Counter()
@@ -101,6 +103,7 @@ class Source:
         """Whole lines as UTF-8, about `size` characters at a time."""
         with self._open_text(self._newline) as file:
             while text := _tidy(file.read(size) + file.readline(MAX_CHARACTERS + 1)):
+                self.is_composed = self.is_composed and unicodedata.is_normalized("NFC", text)
                 try:
                     data = text.encode()
                 except UnicodeError:

@@ -79,10 +79,12 @@ class Roles:
             cells = cells.assign(**{name: _each(_tree, cells[name], source) for name in self.trees})
         columns = {}
         for ours, name in self.taken.items():
-            if "e1_start" in cells and ours != "label":  # offsets count the characters as written
+            if ours == "label":
+                columns[ours] = _labels(cells[name], source)
+            elif "e1_start" in cells:  # offsets count the characters as written
                 columns[ours] = _each(_string, cells[name], source)
             else:
-                columns[ours] = _cleaned(_label if ours == "label" else _text, cells[name], source)
+                columns[ours] = _texts(cells[name], source)
         for name in cells.columns.tolist():
             if name not in self.spent and not name.startswith(UNNAMED):
                 column = cells[name]
@@ -95,23 +97,27 @@ def _each(convert: Callable[[Any, str], object], column: pd.Series, source: Sour
     return [convert(cell, name) for source.line, cell in placed]
 
 
-def _cleaned(convert: Callable[[Any, str], object], column: pd.Series, source: Source) -> Any:
-    """As `_each`. But pandas trims a column of strings, and only its odd cells go one by one."""
-    if not (isinstance(column.dtype, pd.StringDtype) and hasattr(pd.Series.str, "isascii")):
-        return _each(convert, column, source)  # before pandas 3, strings are plain objects
-    cells = column.array
-    if convert is _label:  # they repeat, and nearly always all are clean
-        distinct = cells.unique().to_numpy(na_value="")
-        if all(label and label == _text(label, "") for label in distinct):
-            return cells
-    cells, is_ascii = column.str.strip().array, column.str.isascii().to_numpy(bool)
-    if (odd := cells.isna() | (cells == "")).any():
-        _each(convert, column[odd], source)  # which fails where a cell is needed
-    others = cells[~(is_ascii | odd)].to_numpy().tolist()
-    composed = [unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in others]
-    if composed != others:
-        cells[~(is_ascii | odd)] = composed
-    return cells
+def _texts(column: pd.Series, source: Source) -> Any:
+    """Each cell's `_text`. Where pandas holds them as strings, only the odd ones go one by one."""
+    if column.dtype == object or not hasattr(pd.Series.str, "isascii"):  # which came in pandas 3
+        return _each(_text, column, source)
+    texts, odd = column.str.replace("\xa0", " ").str.strip().array, column.array.isna()
+    if not source.is_composed:
+        odd = odd | ~column.str.isascii().to_numpy(bool)
+    if odd.any():
+        texts[odd] = _each(_text, column[odd], source)
+    return texts
+
+
+def _labels(column: pd.Series, source: Source) -> Any:
+    """Each cell's `_label`. Strings repeat, so each is looked at once."""
+    if column.dtype == object:
+        return _each(_label, column, source)
+    written = column.drop_duplicates()
+    labels = _each(_label, written, source)
+    if labels != written.tolist():
+        column = column.map(dict(zip(written, labels, strict=True)))
+    return column.array
 
 
 def find_roles(request: Request, top: pd.DataFrame, is_table: bool) -> Roles:
@@ -186,10 +192,15 @@ def _text(cell: object, name: str) -> str:
 
 def _label(cell: object, name: str) -> str | tuple[str, ...] | None:
     if isinstance(cell, (tuple, list)):
-        return tuple(_text(one, name) for one in cell)
-    if (label := None if cell is pd.NA else _text(cell, name)) == "":
+        return tuple(_unsigned(_text(one, name)) for one in cell)
+    if (label := None if cell is pd.NA else _unsigned(_text(cell, name))) == "":
         raise ValueError(f"the label is empty in the column {name!r}")
     return label
+
+
+def _unsigned(label: str) -> str:
+    """As a string, -1 sorts after +1, and would be taken for the positive class."""
+    return label[1:] if label.startswith("+1") and re.fullmatch(r"\+1(\.0*)?", label) else label
 
 
 def _tree(cell: object, name: str) -> Tree:

@@ -77,31 +77,32 @@ def _blocks(source: Source, quoted: bool, size: int) -> Iterator[_Block]:
     data, line = b"", 1
     for more in source.blocks(size):
         data += more
-        while data:
-            codes = np.frombuffer(data, np.uint8)
-            edges = _quote_edges(data, source.separator) if quoted else np.empty(0, int)
-            breaks, marks = (np.flatnonzero(codes == ord(c)) for c in ("\n", source.separator))
-            ends = np.flatnonzero(np.searchsorted(edges, breaks, "right") & 1 == 0)
-            if not ends.size:
-                break
-            marks = marks[np.searchsorted(edges, marks, "right") & 1 == 0]
-            widths = np.diff(np.searchsorted(marks, breaks[ends]), prepend=0) + 1
-            # pandas pads every row to the widest.
-            fits = np.maximum.accumulate(widths) * np.arange(len(ends)) < _MOST_CELLS
-            starts, lines = (
-                np.append(0, breaks[ends[fits]] + 1),
-                np.append(0, ends[fits] + 1) + line,
-            )
-            for row in np.flatnonzero(np.diff(starts) > MAX_CHARACTERS):
-                source.line = lines[row]
-                check_length(len(data[starts[row] : starts[row + 1]].decode()))
-            yield _Block(data[: starts[-1]], starts, lines, widths[fits])
-            data, line = data[starts[-1] :], lines[-1]
+        while data and (block := _whole_rows(data, line, source.separator, quoted)).data:
+            for row in np.flatnonzero(np.diff(block.starts) > MAX_CHARACTERS):
+                source.line = block.lines[row]
+                check_length(len(data[block.starts[row] : block.starts[row + 1]].decode()))
+            yield block
+            data, line = data[len(block.data) :], block.lines[-1]
         if len(data) > 4 * MAX_CHARACTERS:
             break
     if data:
         source.line = line
         raise ValueError('a quote is not closed, or not doubled ("") in a cell')
+
+
+def _whole_rows(data: bytes, line: int, separator: str, quoted: bool) -> _Block:
+    """The rows with which `data` opens. A cell ends at a separator or a break outside quotes."""
+    codes = np.frombuffer(data, np.uint8)
+    borders = np.flatnonzero((codes == ord("\n")) | (codes == ord(separator)))
+    edges = _quote_edges(data, separator) if quoted else np.empty(0, int)
+    ends_cell = np.searchsorted(edges, borders, "right") & 1 == 0
+    is_break = codes[borders] == ord("\n")
+    ends = np.flatnonzero(is_break & ends_cell)
+    widths = np.diff(np.cumsum(ends_cell)[ends], prepend=0)
+    # pandas pads every row to the widest.
+    ends = ends[np.maximum.accumulate(widths) * np.arange(len(ends)) < _MOST_CELLS]
+    starts, lines = np.append(0, borders[ends] + 1), np.append(0, np.cumsum(is_break)[ends]) + line
+    return _Block(data[: starts[-1]], starts, lines, widths[: len(ends)])
 
 
 def _quote_edges(data: bytes, separator: str) -> np.ndarray:

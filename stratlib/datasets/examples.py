@@ -177,19 +177,14 @@ def pieces_of(
 
 def _with_labels(source: Source, pieces: tables.Pieces, request: Request) -> tables.Pieces:
     """Each row with its line of the file of labels."""
-    lines = read_examples(request.label_file, None, False, source.encoding, "text").text
-    labels, count = list(map(_unsigned, lines)), 0
+    labels = read_examples(request.label_file, None, False, source.encoding, "text").text.tolist()
+    count = 0
     for piece in pieces:
         if (count := count + len(piece)) <= len(labels):
             yield piece.assign(**{request.label: labels[count - len(piece) : count]})
     if count != len(labels):
         source.line, source.hint = 0, ""
         raise ValueError(f"{count:,} examples, but {len(labels):,} labels in {request.label_file}")
-
-
-def _unsigned(label: object) -> object:
-    """As a string, -1 sorts after +1, and would be taken for the positive class."""
-    return re.sub(r"^\+(?=1(\.0*)?\s*$)", "", label) if isinstance(label, str) else label
 
 
 def _cells(source: Source, request: Request, format: str) -> tables.Pieces:
@@ -212,8 +207,6 @@ def _without_gaps(records: Iterable[dict], names: list[str]) -> Iterator[dict]:
         expected = has if expected is None else expected
         if has != expected:
             raise ValueError(f"some examples have {min(has ^ expected)!r} and others do not")
-        if "label" in record:
-            record["label"] = _unsigned(record["label"])
         yield record
 
 
