@@ -208,6 +208,12 @@ def test_labels_that_begin_late_are_not_lost(write):
         list(iter_examples(path, rows=10))
 
 
+def test_a_short_row_alone_in_its_block_is_named(write):
+    path = write("a.csv", f"label,text\na,{'x' * 150_000}\nb\n")
+    with pytest.raises(ValueError, match="line 3: .*'text' is missing"):
+        list(iter_examples(path, rows=1000))
+
+
 def test_a_fault_far_down_is_named_by_its_line(write):
     path = write("a.csv", "text,label\n" + '"two\nlines",a\n' * 10_000 + "x, y,a\n")
     with pytest.raises(ValueError, match="line 20002: more than 2 cells"):
