@@ -18,8 +18,6 @@ def tree_svg(
     Text and lines take the colour of the page's text, so they suit light and dark themes.
     A node is shaded by its weight: blue if positive, orange with a dashed border if negative.
     """
-    if len(parents) != len(labels) or (weights is not None and len(weights) != len(labels)):
-        raise ValueError(f"expected one parent and one weight for each of {len(labels)} nodes")
     labels = ["".join(c if c.isprintable() else " " for c in label) for label in labels]
     widths = [_LETTER * sum(1 + (east_asian_width(c) in "WF") for c in text) for text in labels]
     xs, ys, width = _layout(widths, parents)

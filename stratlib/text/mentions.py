@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -60,12 +60,12 @@ def has_mentions(X: MarkedTexts) -> bool:
     """Whether the examples have columns of offsets, or any of them a mention's tag."""
     if isinstance(X, pd.DataFrame) and any(name in X for name in OFFSETS):
         return True
-    return any(isinstance(text, str) and _TAG.search(text) for text in _texts(X))
+    return any(isinstance(text, str) and _TAG.search(text) for text in as_objects(X))
 
 
 def as_mentions(X: MarkedTexts) -> list[Mentions]:
     """The examples, whether their mentions are marked by tags or by offsets."""
-    texts = _texts(X)
+    texts = as_objects(X)
     offsets: list = [None] * len(texts)
     if isinstance(X, pd.DataFrame) and any(name in X for name in OFFSETS):
         if missing := [name for name in OFFSETS if name not in X]:
@@ -82,10 +82,6 @@ def as_mentions(X: MarkedTexts) -> list[Mentions]:
     return examples
 
 
-def _texts(X: MarkedTexts) -> np.ndarray:
-    return as_objects(X["text"] if isinstance(X, pd.DataFrame) and "text" in X else X)
-
-
 def _from_tags(text: str) -> Mentions:
     pieces = _TAG.split(text)
     plain, tags = pieces[::2], [tag.lower() for tag in pieces[1::2]]
@@ -94,10 +90,7 @@ def _from_tags(text: str) -> Mentions:
             "expected one <e1>...</e1> and one <e2>...</e2>, "
             f"found {' '.join(tags[:8]) or 'no tags'}. Offsets go in the columns {OFFSETS}"
         )
-    places, length = {}, 0
-    for piece, tag in zip(plain, tags, strict=False):
-        length += len(piece)
-        places[tag] = length
+    places = dict(zip(tags, accumulate(map(len, plain)), strict=False))
     return _checked("".join(plain), *(places[tag] for tag in _TAGS))
 
 

@@ -44,7 +44,7 @@ class SpacyParser:
     def parse(self, texts: Sequence[Text]) -> list[Parse]:
         from spacy.tokens import Doc
 
-        pipeline = self._pipeline()
+        pipeline = _load_spacy(self._name(), self.version())
         inputs = [
             text if isinstance(text, str) else Doc(pipeline.vocab, words=list(text))
             for text in texts
@@ -70,9 +70,6 @@ class SpacyParser:
     def _name(self) -> str:
         genre = "web" if self.language in ("en", "zh") else "news"
         return self.model or f"{self.language}_core_{genre}_sm"
-
-    def _pipeline(self) -> "Language":
-        return _load_spacy(self._name(), self.version())
 
 
 @cache
