@@ -330,3 +330,17 @@ def test_nystroem_transforms_each_example_once():
     spy = FunctionTransformer(lambda rows: transformed.append(len(rows)) or rows)
     NystroemFeatures(RBF.on(spy), 20).fit_transform(X)
     assert transformed == [600]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a timer of CPU time")
+def test_ctrl_c_during_a_compiled_pass_is_a_keyboard_interrupt():
+    vectors, labels = np.random.default_rng(0).normal(size=(3000, 500)), np.arange(3000) % 100
+    model = LinearPA().partial_fit(vectors, labels)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.03)
+            while True:
+                model.partial_fit(vectors, labels)
+    finally:
+        signal.signal(signal.SIGVTALRM, before)

@@ -1,6 +1,7 @@
 """Passive-aggressive learning with support vectors."""
 
 from copy import copy
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Self
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from stratlib._support.compiled import compiled
 from stratlib._support.inputs import check_number
 from stratlib._support.parallel import progress
-from stratlib._support.types import ClassWeight, Indexable, Seed
+from stratlib._support.types import Indexable
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.learners.base import KernelMachine, texts_of
@@ -19,6 +20,7 @@ from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
 _BATCH = 512  # examples whose kernel values are computed together
 
 
+@dataclass(eq=False, repr=False)
 class KernelPA(KernelMachine, PassiveAggressive):
     """PA-I on a kernel: when y·p < 1, keep x with α = y·min(C, (1 − y·p) / K(x, x)).
 
@@ -52,29 +54,12 @@ class KernelPA(KernelMachine, PassiveAggressive):
     ['near']
     """
 
-    support_norms_: np.ndarray
-    alphas_: np.ndarray  # the last model's; like `lag_`, a row for each score
-
-    def __init__(
-        self,
-        kernel: Kernel,
-        C: float = 1.0,
-        budget: int | None = None,
-        *,
-        average: bool | None = None,
-        class_weight: ClassWeight = None,
-        epochs: int = 1,
-        shuffle: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.budget = budget
-        self.average = average
-        self.class_weight = class_weight
-        self.epochs = epochs
-        self.shuffle = shuffle
-        self.random_state = random_state
+    kernel: Kernel
+    C: float = 1.0
+    budget: int | None = None
+    average: bool | None = field(default=None, kw_only=True)
+    support_norms_: np.ndarray = field(init=False)
+    alphas_: np.ndarray = field(init=False)  # the last model's; like `lag_`, a row for each score
 
     @property
     def dual_coef_(self) -> np.ndarray:  # type: ignore[override]
@@ -94,9 +79,7 @@ class KernelPA(KernelMachine, PassiveAggressive):
         if self.budget is not None:
             check_number("budget", self.budget, kind=Integral)
             if self.average:
-                raise ValueError(
-                    "average=True cannot be kept within a budget: leave one of them out"
-                )
+                raise ValueError("average=True cannot be kept within a budget: leave one out")
         seen = getattr(self, "seen_", 0)
         if not seen:
             self.kernel_ = clone(source._checked_kernel())
@@ -133,7 +116,8 @@ class KernelPA(KernelMachine, PassiveAggressive):
         alphas, lag = np.zeros((2, signs.shape[1], len(norms)))
         alphas[:, :stored], lag[:, :stored] = self.alphas_, self.lag_
         kept, budget = np.arange(len(norms)) < stored, self.budget or len(norms)
-        scores = _kernel_pass(gram, norms, signs, costs, places, budget, alphas, lag, kept)
+        found = np.zeros_like(signs), np.zeros_like(signs)
+        _kernel_pass(gram, norms, signs, costs, places, budget, alphas, lag, kept, found)
         if not kept[:stored].all():
             self.support_vectors_ = self.support_vectors_.take(kept[:stored])
         if kept[stored:].any():
@@ -142,7 +126,7 @@ class KernelPA(KernelMachine, PassiveAggressive):
         self.support_ = np.concatenate([self.support_, places])[kept]
         self.support_texts_ = np.concatenate([self.support_texts_, texts])[kept]
         self.support_norms_, self.alphas_, self.lag_ = norms[kept], alphas[:, kept], lag[:, kept]
-        return scores
+        return found
 
     def _finish(self, stream: np.ndarray) -> None:
         """Make `support_` rows of X, and store an example once however many epochs added it."""
@@ -167,9 +151,10 @@ def _kernel_pass(
     alphas: np.ndarray,
     lag: np.ndarray,
     kept: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+    found: tuple[np.ndarray, np.ndarray],
+) -> None:
     """Learn in place. The columns of `gram` are the stored support vectors, then the batch."""
-    scores, lags, size = np.zeros_like(signs), np.zeros_like(signs), kept.sum()
+    (scores, lags), size = found, kept.sum()
     for t in range(len(signs)):
         new = len(norms) - len(signs) + t
         for c in range(len(alphas)):
@@ -188,7 +173,6 @@ def _kernel_pass(
                 alphas[:, new] += alphas[:, victim] * gram[t, victim] / norms[new]
             alphas[:, victim] = 0.0
             kept[victim], size = False, size - 1
-    return scores, lags
 
 
 @compiled()

@@ -1,17 +1,19 @@
 """Passive-aggressive learning of a weight for each feature and class."""
 
 from copy import copy
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from stratlib._support.compiled import compiled
-from stratlib._support.types import ClassWeight, Features, Indexable, Seed
+from stratlib._support.types import Features, Indexable
 from stratlib.kernels.features import apply_features, fit_features, for_stream, grow_features
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
 
 
+@dataclass(eq=False, repr=False)
 class LinearPA(PassiveAggressive):
     """PA-I with a weight vector per class: when y·p < 1, add y·min(C, (1 − y·p) / ‖x‖²)·x.
 
@@ -47,29 +49,12 @@ class LinearPA(PassiveAggressive):
     ['pos', 'neg']
     """
 
+    C: float = 1.0
+    features: Features = None
+    features_: Features = field(init=False)
+    width_: int = field(init=False)
+    weights_: np.ndarray = field(init=False)  # like `lag_`, a row for each feature, and some spare
     is_linear = True  # so a cascade prices it by its features alone
-    features_: Features
-    width_: int
-    weights_: np.ndarray  # like `lag_`, a row for each feature, and rows to spare
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        features: Features = None,
-        *,
-        average: bool = True,
-        class_weight: ClassWeight = None,
-        epochs: int = 1,
-        shuffle: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.C = C
-        self.features = features
-        self.average = average
-        self.class_weight = class_weight
-        self.epochs = epochs
-        self.shuffle = shuffle
-        self.random_state = random_state
 
     @property
     def coef_(self) -> np.ndarray:
@@ -100,7 +85,9 @@ class LinearPA(PassiveAggressive):
         else:
             summed = vectors if vectors.has_canonical_format else vectors.tocoo().tocsr()
             rows = summed.data, summed.indices, summed.indptr
-        return _linear_pass(*rows, signs, costs, seen, self.weights_, self.lag_)
+        found = np.zeros_like(signs), np.zeros_like(signs)
+        _linear_pass(*rows, signs, costs, seen, self.weights_, self.lag_, found)
+        return found
 
     def _scores(self, X: Indexable) -> np.ndarray:
         vectors, used = as_vectors(apply_features(self.features_, X)), slice(self.width_)
@@ -117,9 +104,10 @@ def _linear_pass(
     seen: int,
     weights: np.ndarray,
     lag: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+    found: tuple[np.ndarray, np.ndarray],
+) -> None:
     """Learn in place from rows in CSR form or, with no `features`, from dense ones."""
-    scores, lags, classes = np.zeros_like(signs), np.zeros_like(signs), signs.shape[1]
+    (scores, lags), classes = found, signs.shape[1]
     for t in range(len(signs)):
         norm = 0.0
         for i in range(starts[t], starts[t + 1]):
@@ -135,4 +123,3 @@ def _linear_pass(
                     feature = i - starts[t] if features is None else features[i]
                     weights[feature, c] += alpha * values[i]
                     lag[feature, c] += (seen + t) * alpha * values[i]
-    return scores, lags
