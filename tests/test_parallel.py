@@ -22,14 +22,7 @@ from stratlib import KernelSVC
 from stratlib._support import parallel
 from stratlib._support.costs import count_costs, spend
 from stratlib._support.memory import memo, one_call
-from stratlib._support.parallel import (
-    interruptibly,
-    meanwhile,
-    on_processes,
-    on_threads,
-    progress,
-    run_jobs,
-)
+from stratlib._support.parallel import interruptibly, meanwhile, on_processes, on_threads, progress
 from stratlib.datasets import load_questions
 from stratlib.kernels import PartialTreeKernel
 from stratlib.text import DependencyTrees
@@ -49,7 +42,7 @@ def threads_used():
 def test_no_threads_start_inside_another_parallel_loop(backend, monkeypatch):
     monkeypatch.setenv("STRATLIB_THREADS", "2")
     assert threads_used() == 2
-    assert list(run_jobs(lambda *_: threads_used(), None, range(2), "")) == [1, 1]
+    assert list(on_threads(lambda _: threads_used(), range(2), "")) == [1, 1]
     pool = joblib.Parallel(2, backend=backend)
     assert pool(joblib.delayed(threads_used)() for _ in range(2)) == [1, 1]
 
@@ -63,15 +56,15 @@ def test_a_wrong_thread_count_is_named(monkeypatch):
 def test_a_script_ends_though_a_thread_is_still_at_work():
     script = """if True:
         import threading
-        from stratlib._support.parallel import run_jobs
+        from stratlib._support.parallel import on_threads
         started = threading.Event()
-        def job(_, number):
+        def job(number):
             if number:
                 started.set()
                 threading.Event().wait()
             started.wait()
             raise KeyboardInterrupt
-        list(run_jobs(job, None, range(2), ""))"""
+        list(on_threads(job, range(2), ""))"""
     two = os.environ | {"STRATLIB_THREADS": "2"}
     ended = subprocess.run([sys.executable, "-c", script], env=two, capture_output=True, timeout=60)
     assert b"KeyboardInterrupt" in ended.stderr
@@ -263,7 +256,7 @@ def test_a_shared_input_travels_once_to_each_worker(client, tmp_path):
     log = tmp_path / "arrivals"
     with joblib.parallel_config(backend="dask"):
         workers = set(
-            run_jobs(lambda *_: time.sleep(0.05) or os.getpid(), Traveller(log), range(20), "")
+            on_processes(lambda *_: time.sleep(0.05) or os.getpid(), Traveller(log), range(20), "")
         )
     arrivals = [int(pid) for pid in log.read_text().split()]
     assert [arrivals.count(pid) for pid in workers] == [1] * len(workers)
@@ -282,7 +275,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path, victim):
 
     examples = [f"(S (A w{i % 3}) (B w{i % 5}))" for i in range(16)]
     with joblib.parallel_config(backend="dask"):
-        rows = list(run_jobs(row_of_gram, examples, range(16), ""))
+        rows = list(on_processes(row_of_gram, examples, range(16), ""))
     assert (tmp_path / "killed").exists()
     assert_allclose(np.vstack(rows), PartialTreeKernel()(examples))
 

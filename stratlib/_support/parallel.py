@@ -18,7 +18,6 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from multiprocessing.connection import Connection
-from typing import Any
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -69,6 +68,11 @@ def thread_count() -> int:
     return int(wanted)
 
 
+def has_cluster() -> bool:
+    """Whether the caller is inside `joblib.parallel_config(backend="dask")`."""
+    return "Dask" in type(get_active_backend()[0]).__name__
+
+
 def on_threads[Job, Result](
     function: Callable[[Job], Result], jobs: Sequence[Job], label: str
 ) -> Iterator[Result]:
@@ -90,37 +94,19 @@ def on_processes[Shared, Job, Result](
     label: str,
     most_workers: int = 15,
 ) -> Iterator[Result]:
-    """Yield `function(shared, job)` for each job, in no fixed order.
+    """Yield `function(shared, job)` for each job.
 
-    Under `joblib.parallel_config(backend="dask")` the jobs go to the cluster. Otherwise this
-    process does them and, if there are many, up to `most_workers` others help it.
+    A cluster yields them in order, and `shared` travels once to each of its workers. Without one,
+    this process does them in no fixed order and, if they are many, up to `most_workers` help it.
     """
     results: Iterator[Result] = (function(shared, job) for job in jobs)
     if len(jobs) < 2 or _nested():
         return results
     workers = min(_spare_cores(), len(jobs) // _JOBS_FOR_A_PROCESS, most_workers)
-    if _has_cluster():
+    if has_cluster():
         results = _from_cluster(function, shared, jobs)
     elif workers:
         results = _from_workers(function, shared, jobs, workers)
-    return iter(progress(results, label, len(jobs)))
-
-
-def run_jobs[Shared, Job](
-    function: Callable[[Shared, Job], object],
-    shared: Shared,
-    jobs: Sequence[Job],
-    label: str,
-    then: Callable[[Job, Any], Any] = lambda job, result: result,
-) -> Iterator[Any]:
-    """Yield `then(job, function(shared, job))` in order: from a cluster if any, else on threads.
-
-    `shared` travels once to each of the cluster's workers. `then` runs in this process, and
-    without a cluster in its job's thread.
-    """
-    if len(jobs) < 2 or _nested() or not _has_cluster():
-        return on_threads(lambda job: then(job, function(shared, job)), jobs, label)
-    results = map(then, jobs, _from_cluster(function, shared, jobs))
     return iter(progress(results, label, len(jobs)))
 
 
@@ -153,9 +139,16 @@ def interruptibly[Result](function: Callable[..., Result], *arguments: object) -
     Python hears it only between its own steps, and so while it waits for another thread. An
     interrupted call runs on to its end, or to the program's.
     """
-    if threading.current_thread() is not threading.main_thread():
-        return function(*arguments)
-    return list(_from_threads(lambda job: function(*job), [arguments], 1))[0]
+    future: Future[Result] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()  # a pool would take a millisecond to start
+    return future.result()
 
 
 def _nested() -> bool:
@@ -178,7 +171,7 @@ def _from_threads(function: Callable, jobs: Sequence, threads: int) -> Iterator:
     They are daemons, so a script can end while one is still inside LIBSVM.
     """
     pool = ThreadingBackend()
-    pool.configure(max(threads, 2))  # it refuses to start only one
+    pool.configure(threads)
     waiting: deque = deque()
     try:
         with single_threaded_blas():
@@ -232,10 +225,6 @@ def _serve(lifeline: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_caller, daemon=True).start()
-
-
-def _has_cluster() -> bool:
-    return "Dask" in type(get_active_backend()[0]).__name__
 
 
 @dataclass(eq=False, repr=False)

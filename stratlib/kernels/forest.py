@@ -84,14 +84,14 @@ class Forest:
         self.lane = (np.arange(count) - self.node_start[self.group]).astype(np.uint32)
 
         start = starts(self.arity)
-        moved = (starts(arity)[ranked] - start[:-1]).repeat(self.arity)
-        self.children = Children(start, self.order[subtrees.child[np.arange(len(moved)) + moved]])
+        self.parent = np.arange(count).repeat(self.arity)  # beside `children.node`
+        source = np.arange(start[-1]) + (starts(arity)[ranked] - start[:-1])[self.parent]
+        self.children = Children(start, self.order[subtrees.child[source]])
 
-        own = (nodes.position >= 0).nonzero()[0]
-        used = self.order[subtrees.number[own]]
-        by_node, uses = own[_stable_order(used)], np.bincount(used, minlength=count)
+        node, own = self.order[subtrees.number], (nodes.position >= 0).nonzero()[0]
+        by_node, uses = own[_stable_order(node[own])], np.bincount(node[own], minlength=count)
         where = (field[by_node].astype(np.uint32) for field in (nodes.tree, nodes.position))
-        self.uses = Uses(starts(uses), self.lane.repeat(uses), *where)
+        self.uses = Uses(starts(uses), self.lane[node[by_node]], *where)
 
         # A node's row of deltas is given to another once its last parent has read it.
         self.slot, self.slots = np.empty_like(ranked), np.zeros_like(self.widths)
@@ -101,27 +101,29 @@ class Forest:
 
     def matching_groups(self, other: "Forest") -> np.ndarray:
         """For each group, its number in the other forest or -1."""
+        if other is self:
+            return np.arange(len(self.keys))
         nearest = other.keys.searchsorted(self.keys)
         return np.where(other.keys.take(nearest, mode="clip") == self.keys, nearest, -1)
 
     @cached_property
     def edges(self) -> Edges:
         (start, child), groups = self.children, len(self.keys)
-        group, lane = self.group.repeat(self.arity), self.lane.repeat(self.arity)
+        group, lane = self.group[self.parent], self.lane[self.parent]
         column_start = starts(self.arity[self.node_start[:-1]])
-        column = np.arange(len(child)) + (column_start[self.group] - start[:-1]).repeat(self.arity)
+        column = column_start[group] + np.arange(len(child)) - start[self.parent]
         cell_start = starts(np.bincount(column))
-        cell = cell_start[column] + lane - start[self.node_start][group]
+        cell = cell_start[column] + lane
+        by_cell = np.empty_like(cell)
+        by_cell[cell] = np.arange(len(cell))
+        cell -= start[self.node_start][group]
 
         pair = group * groups + self.group[child]
-        order = (pair * len(child) + cell).argsort()
+        order = by_cell[_stable_order(pair[by_cell])]
         first = first_of_runs(pair[order]).nonzero()[0]
         parents, children = np.divmod(pair[order[first]], groups)
-        runs = (
-            starts(np.bincount(parents, minlength=groups)),
-            children,
-            np.concatenate((first, [len(cell)])),
-        )
+        run_start = starts(np.bincount(parents, minlength=groups))
+        runs = run_start, children, np.append(first, len(cell))
         by_edge = lane[order], self.lane[child[order]], cell[order].astype(np.uint32)
         return Edges(column_start, cell_start, *runs, *by_edge)
 

@@ -15,7 +15,7 @@ from stratlib._support.compiled import outer_loop
 from stratlib._support.costs import price, spend
 from stratlib._support.inputs import check_number
 from stratlib._support.memory import one_call
-from stratlib._support.parallel import on_threads, run_jobs, single_threaded_blas
+from stratlib._support.parallel import has_cluster, on_processes, on_threads, single_threaded_blas
 from stratlib._support.types import Examples, Features, Labels
 from stratlib.kernels.features import (
     apply_features,
@@ -171,8 +171,8 @@ class Kernel(BaseEstimator):
 
         def write(rows: slice, columns: slice, values: np.ndarray) -> None:
             gram[rows, columns] = values
-            if B is None and rows != columns:
-                gram[columns, rows] = values.T
+            if B is None:
+                _mirror(values, gram, rows.start, columns.start)
 
         list(self.tiles(write, A, B))
         return gram
@@ -202,14 +202,12 @@ class Kernel(BaseEstimator):
             pairs, count = list(product(range(len(left)), range(len(right)))), len(A) * len(B)
         work = sum(self._work(left[i], right[j]) for i, j in pairs)
         spend(kernel_values=count, kernel_evaluations=count if self._computes else 0, work=work)
-        shared, rows, columns = (self, left, right), _spans(left), _spans(right)
-
-        def finish(pair: tuple[int, int], values: np.ndarray) -> T:
-            return use(rows[pair[0]], columns[pair[1]], values)
-
+        shared = self, _placed(left), _placed(right)
         if work < 5e3:  # less than it takes to start threads
-            return (finish(pair, _tile(shared, pair)) for pair in pairs)
-        return run_jobs(_tile, shared, pairs, "kernel blocks", then=finish)
+            return (use(*_tile(shared, pair)) for pair in pairs)
+        if has_cluster():
+            return (use(*tile) for tile in on_processes(_tile, shared, pairs, "kernel blocks"))
+        return on_threads(lambda pair: use(*_tile(shared, pair)), pairs, "kernel blocks")
 
     def for_stream(self) -> Self:
         """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
@@ -399,21 +397,20 @@ class ScaledKernel(Combined):
         return np.multiply(values[0], self.factor, out=values[0])
 
 
-def _tile(shared: tuple[Kernel, list[Block], list[Block]], pair: tuple[int, int]) -> np.ndarray:
+def _placed(blocks: list[Block]) -> list[tuple[slice, Block]]:
+    """Each block with the span of its examples."""
+    spans = pairwise(accumulate(map(len, blocks), initial=0))
+    return [(slice(*span), block) for span, block in zip(spans, blocks, strict=True)]
+
+
+def _tile(shared: tuple, pair: tuple[int, int]) -> tuple[slice, slice, np.ndarray]:
     kernel, left, right = shared
-    a, b = left[pair[0]], right[pair[1]]
-    values = kernel._between(a, b)
-    if a is b:  # rounding differs between K(x, y) and K(y, x)
-        _symmetrise(values)
-    return values
+    (rows, a), (columns, b) = left[pair[0]], right[pair[1]]
+    return rows, columns, kernel._between(a, b)
 
 
 def _widths(rows: Rows) -> list[int]:
     return sum(map(_widths, rows), []) if isinstance(rows, tuple) else list(rows.shape[1:])
-
-
-def _spans(blocks: list[Block]) -> list[slice]:
-    return [slice(*span) for span in pairwise(accumulate(map(len, blocks), initial=0))]
 
 
 @outer_loop
@@ -425,8 +422,9 @@ def _scale(values: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> Non
 
 
 @outer_loop
-def _symmetrise(values: np.ndarray) -> None:
-    """Copy what is above the diagonal to below it."""
-    for i in range(len(values)):
-        for j in range(i):
-            values[i, j] = values[j, i]
+def _mirror(values: np.ndarray, gram: np.ndarray, top: int, left: int) -> None:
+    """Copy the part of a tile that is above the diagonal to below it, so that both round alike."""
+    for j in range(values.shape[1]):
+        row = gram[left + j, top:]
+        for i in range(min(len(values), left + j - top)):
+            row[i] = values[i, j]
