@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # A tag may be a colon, as the Penn tag of a semicolon is.
 _LEXEME = re.compile(r"(?:LEX##)?(.+)::(.|[^:\s]+)", re.DOTALL)
 _TAGS = [f"::{letter}" for letter in "nvjrwdipcmtefulsx"]
+
+
 _SPELLINGS: "WeakKeyDictionary[KeyedVectors, tuple[int, dict, dict]]" = WeakKeyDictionary()
 
 
@@ -121,24 +123,20 @@ class AdditiveVectors(SharesSpace, TextTransformer):
         self._check_space()
         texts = as_texts(X)
         spend_on_texts("additive vectors", texts)
-        sums = memo(("sums", self.space, self.exact_keys_))  # a search asks in every fold
-        if new := [text for text in dict.fromkeys(texts) if text not in sums]:
-            sums.update(zip(new, self._sums(new), strict=True))
-        return np.array([sums[text] for text in texts]).reshape(-1, self.space.vector_size)
-
-    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """The names `dimension_0`, `dimension_1` and so on."""
-        return np.array([f"dimension_{n}" for n in range(self.space.vector_size)], object)
-
-    def _sums(self, texts: list[str]) -> np.ndarray:
         words: dict[str, int] = {}
         counts = count_terms(texts, partial(tokenize, lowercase=False), "cased", words, True)[0]
-        rows = np.array([self._row(word) for word in words], dtype=int)
+        found = memo(("rows of words", self.space, self.exact_keys_))
+        found.update({word: self._row(word) for word in words if word not in found})
+        rows = np.array([found[word] for word in words], dtype=int)
         vectors = np.zeros((len(rows), self.space.vector_size))
         vectors[rows >= 0] = self.space.vectors[rows[rows >= 0]]
         sums = counts @ vectors
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         return np.divide(sums, lengths, out=sums, where=lengths > 0)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The names `dimension_0`, `dimension_1` and so on."""
+        return np.array([f"dimension_{n}" for n in range(self.space.vector_size)], object)
 
     def _row(self, word: str) -> int:
         rows, lower = self.space.key_to_index, word.lower()
