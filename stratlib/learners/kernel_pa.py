@@ -1,7 +1,6 @@
 """Passive-aggressive learning with support vectors."""
 
 from copy import copy
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Self
 
@@ -11,7 +10,7 @@ from sklearn.base import clone
 from stratlib._support.compiled import compiled
 from stratlib._support.inputs import check_number
 from stratlib._support.parallel import progress
-from stratlib._support.types import Indexable
+from stratlib._support.types import ClassWeight, Indexable, Seed
 from stratlib.kernels import Kernel
 from stratlib.kernels.prepared import Prepared
 from stratlib.learners.base import KernelMachine, texts_of
@@ -20,7 +19,6 @@ from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
 _BATCH = 512  # examples whose kernel values are computed together
 
 
-@dataclass(eq=False, repr=False)
 class KernelPA(KernelMachine, PassiveAggressive):
     """PA-I on a kernel: when y·p < 1, keep x with α = y·min(C, (1 − y·p) / K(x, x)).
 
@@ -54,12 +52,29 @@ class KernelPA(KernelMachine, PassiveAggressive):
     ['near']
     """
 
-    kernel: Kernel
-    C: float = 1.0
-    budget: int | None = None
-    average: bool | None = field(default=None, kw_only=True)
-    support_norms_: np.ndarray = field(init=False)
-    alphas_: np.ndarray = field(init=False)  # the last model's; like `lag_`, a row for each score
+    support_norms_: np.ndarray
+    alphas_: np.ndarray  # the last model's; like `lag_`, a row for each score
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        C: float = 1.0,
+        budget: int | None = None,
+        *,
+        average: bool | None = None,
+        class_weight: ClassWeight = None,
+        epochs: int = 1,
+        shuffle: bool = True,
+        random_state: Seed = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.budget = budget
+        self.average = average
+        self.class_weight = class_weight
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.random_state = random_state
 
     @property
     def dual_coef_(self) -> np.ndarray:  # type: ignore[override]

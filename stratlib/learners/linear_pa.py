@@ -1,19 +1,17 @@
 """Passive-aggressive learning of a weight for each feature and class."""
 
 from copy import copy
-from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from stratlib._support.compiled import compiled
-from stratlib._support.types import Features, Indexable
+from stratlib._support.types import ClassWeight, Features, Indexable, Seed
 from stratlib.kernels.features import apply_features, fit_features, for_stream, grow_features
 from stratlib.kernels.vector import as_vectors
 from stratlib.learners.passive_aggressive import PassiveAggressive, step_size
 
 
-@dataclass(eq=False, repr=False)
 class LinearPA(PassiveAggressive):
     """PA-I with a weight vector per class: when y·p < 1, add y·min(C, (1 − y·p) / ‖x‖²)·x.
 
@@ -49,12 +47,29 @@ class LinearPA(PassiveAggressive):
     ['pos', 'neg']
     """
 
-    C: float = 1.0
-    features: Features = None
-    features_: Features = field(init=False)
-    width_: int = field(init=False)
-    weights_: np.ndarray = field(init=False)  # like `lag_`, a row for each feature, and some spare
     is_linear = True  # so a cascade prices it by its features alone
+    features_: Features
+    width_: int
+    weights_: np.ndarray  # like `lag_`, a row for each feature, and rows to spare
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        features: Features = None,
+        *,
+        average: bool = True,
+        class_weight: ClassWeight = None,
+        epochs: int = 1,
+        shuffle: bool = True,
+        random_state: Seed = 0,
+    ) -> None:
+        self.C = C
+        self.features = features
+        self.average = average
+        self.class_weight = class_weight
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.random_state = random_state
 
     @property
     def coef_(self) -> np.ndarray:

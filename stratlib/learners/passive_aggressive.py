@@ -5,7 +5,6 @@ where `lag_` sums each update times the number of examples before it. So averagi
 no more than its own update.
 """
 
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Self
 
@@ -26,7 +25,7 @@ from stratlib._support.inputs import (
 )
 from stratlib._support.memory import one_call
 from stratlib._support.score_matrix import decisions, true_signs
-from stratlib._support.types import ClassWeight, Examples, Indexable, Labels, Seed
+from stratlib._support.types import Examples, Indexable, Labels, Seed
 from stratlib.learners.base import Learner
 
 
@@ -38,18 +37,16 @@ def step_size(sign: float, score: float, norm: float, cost: float) -> float:
     return sign * min(cost, loss / norm) if loss > 1e-12 and norm > 0 else 0.0
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class PassiveAggressive(Learner):
     """A subclass keeps the model, and defines `for_stream` and `_learn`."""
 
-    average: bool | None = True
-    class_weight: ClassWeight = None
-    epochs: int = 1
-    shuffle: bool = True
-    random_state: Seed = 0
-    seen_: int = field(init=False)
-    positives_: np.ndarray = field(init=False)
-    lag_: np.ndarray = field(init=False)
+    average: bool | None
+    epochs: int
+    shuffle: bool
+    random_state: Seed
+    seen_: int
+    positives_: np.ndarray
+    lag_: np.ndarray
 
     def for_stream(self) -> Self:
         """A copy whose fitted transformers stay so. One that a stream cannot fit is refused."""
