@@ -8,7 +8,6 @@ from sklearn.metrics import f1_score
 
 from stratlib import mean_average_precision, relation_f1
 from stratlib.report import MeanF1, bootstrap_interval, paired_test, proportion_interval
-from stratlib.scores.metrics import macro_f1
 
 
 def noisy(truth, accuracy, seed):
@@ -38,7 +37,6 @@ def test_mean_f1_is_scikit_learns(pairs, classes):
     truth, predicted = zip(*pairs, strict=True)
     expected = f1_score(truth, predicted, labels=classes, average="macro", zero_division=0)
     assert MeanF1(classes)(truth, predicted) == pytest.approx(expected)
-    assert classes or macro_f1(np.array(truth), np.array(predicted)) == pytest.approx(expected)
 
 
 def test_any_function_gives_what_the_matrix_product_gives():

@@ -65,7 +65,10 @@ def plain_text(markdown: str) -> str:
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     """CSV in which an apostrophe precedes any text that a spreadsheet would run as a formula."""
-    table = _flat(table).rename(columns=_not_a_formula)
+    table = _with_index(table)
+    if table.columns.nlevels > 1:  # a CSV has one row of headings
+        table = table.set_axis([" ".join(map(str, parts)).strip() for parts in table], axis=1)
+    table = table.rename(columns=_not_a_formula)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table.isetitem(position, table.iloc[:, position].astype(object).map(_not_a_formula))
@@ -131,15 +134,6 @@ def _with_index(table: pd.DataFrame, unnamed: str | None = None) -> pd.DataFrame
     # Under headings of several rows, the index's name belongs in the last.
     named = table.rename_axis([unnamed if name is None else name for name in table.index.names])
     return named.reset_index(allow_duplicates=True, col_level=-1)
-
-
-def _flat(table: pd.DataFrame) -> pd.DataFrame:
-    """One header row, with the index among the columns."""
-    table = _with_index(table)
-    if table.columns.nlevels > 1:
-        names = [" ".join(map(str, parts)).strip() for parts in table.columns]
-        table = table.set_axis(names, axis=1)
-    return table
 
 
 def _number(value: float) -> str:

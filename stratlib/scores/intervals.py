@@ -134,8 +134,7 @@ class Jackknife:
     """Standard errors of scores on rows that are not independent, from leaving out each block.
 
     Rows of one of the `units` share a block, and the labels `y` are spread evenly over the blocks.
-    `independent` is how many unrelated rows they are all worth; by default it follows from the
-    units' sizes.
+    `independent` is how many unrelated rows they are all worth; by default, their number.
     """
 
     def __init__(
@@ -145,11 +144,10 @@ class Jackknife:
         left_out = np.unique(block) if block.any() else block[:0]
         self.samples = [np.flatnonzero(block != number) for number in (-1, *left_out)]
         self.freedom = len(left_out) - 1
-        sizes = np.unique(units, return_counts=True)[1]
         # Seeing no disagreement in n independent examples leaves room for a rate of 3 / n.
-        self.least_error = 1.5 / (independent or sizes.sum() ** 2 / (sizes**2).sum())
+        self.least_error = 1.5 / (independent or len(y))
 
-    def scores(self, score_of: Callable[[np.ndarray], float]) -> np.ndarray:
+    def scores(self, score_of: Callable[[np.ndarray], ArrayLike]) -> np.ndarray:
         """`score_of(rows)` for all the rows, then without each block in turn."""
         return np.array([score_of(rows) for rows in self.samples])
 

@@ -56,15 +56,6 @@ def class_f1(
     return 2 * hits / np.where(total > 0, total, np.nan)
 
 
-def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """The mean F1 of the classes that occur, on class numbers from 0.
-
-    >>> macro_f1(np.array([0, 1, 2]), np.array([0, 1, 3]))
-    0.5
-    """
-    return float(np.nanmean(class_f1(truth, predicted, max(truth.max(), predicted.max()) + 1)))
-
-
 class RelationF1:
     """`relation_f1` on numbers into `classes`, for scoring many predictions."""
 

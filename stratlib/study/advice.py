@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from stratlib.scores.intervals import Interval, Jackknife
-from stratlib.scores.metrics import macro_f1
+from stratlib.scores.metrics import class_f1
 
 SCORES = {"accuracy": "accuracy", "f1_macro": "macro F1"}
 NEGLIGIBLE_SIGNAL = 0.05  # a model surely closer than this to guessing has found nothing
@@ -20,7 +20,7 @@ class Judge:
     def __init__(self, truth: pd.Series, units: pd.Series, scoring: str) -> None:
         self.truth, self.scoring = np.asarray(truth, object), scoring
         # The blocks ignore the labels, since the classes' shares vary between samples too.
-        self.jackknife = Jackknife(np.zeros(len(truth)), np.asarray(units), len(truth), blocks=200)
+        self.jackknife = Jackknife(np.zeros(len(truth)), np.asarray(units), blocks=200)
 
     def score(self, answers: np.ndarray) -> Interval:
         """The score of one model."""
@@ -37,10 +37,12 @@ class Judge:
         return min(self.gain(answers, commonest), self.gain(answers, shuffled))
 
     def _scores(self, answers: np.ndarray) -> np.ndarray:
-        truth, given = np.split(pd.factorize(np.append(self.truth, answers))[0], 2)
+        numbers, labels = pd.factorize(np.append(self.truth, answers))
+        truth, given = np.split(numbers, 2)
         if self.scoring == "accuracy":
             return self.jackknife.scores(lambda rows: np.mean(truth[rows] == given[rows]))
-        return self.jackknife.scores(lambda rows: macro_f1(truth[rows], given[rows]))
+        f1 = self.jackknife.scores(lambda rows: class_f1(truth[rows], given[rows], len(labels)))
+        return np.nanmean(f1, axis=1)
 
     def _interval(self, scores: np.ndarray) -> Interval:
         value, error = self.jackknife.estimate(scores)

@@ -3,7 +3,7 @@
 import shlex
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ class Study:
     answers: pd.DataFrame
     class_sizes: pd.Series
     baselines: dict[str, Pipeline]
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any]
 
     def __repr__(self) -> str:
         return self.summary()
