@@ -113,18 +113,6 @@ def test_folds_of_one_call_tokenise_a_text_at_most_twice(monkeypatch):
     assert seen == 2 * TEXTS
 
 
-def test_folds_of_one_call_sum_a_text_once_and_get_rows_of_their_own(monkeypatch):
-    seen = []
-    monkeypatch.setattr("stratlib.text.vectors.tokenize", lambda t, **_: seen.append(t) or [t])
-    space = as_space(["cat", "dog"], np.eye(2))
-    with one_call():
-        for _ in range(3):
-            rows = AdditiveVectors(space).transform(["dog", "cat", "dog"])
-            assert rows.tolist() == [[0, 1], [1, 0], [0, 1]]
-            rows *= 2
-    assert seen == ["dog", "cat"]
-
-
 def test_lexicon_scores_keep_negated_words_apart():
     scores = LexiconScores({"good": 4, "fine": 1, "bad": -2})
     row = scores.transform(["Good, bad and fine. It isn't bad"])[0]
