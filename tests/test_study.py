@@ -412,8 +412,8 @@ def test_baselines_from_another_process_are_the_same(monkeypatch):
     assert run_study(noise(100), **BARE).answers.equals(here.answers)
 
 
-def test_the_heaviest_studies_learn_all_classes_at_once(monkeypatch, tmp_path):
-    monkeypatch.setattr(levels, "HEAVIEST", 0)
+def test_heavy_studies_learn_all_classes_at_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(levels, "HEAVY", 0)
     examples = noise(120).assign(label=list("abcd") * 30)
     study = run_study(examples.assign(text=examples.text + " key" + examples.label), **BARE)
     assert study.model.get_params()["words__learner__multi_class"] == "crammer_singer"

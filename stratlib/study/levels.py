@@ -40,8 +40,8 @@ LONGEST_FOR_TREES = 60  # mean words; a tree kernel's cost grows with the square
 MOST_TREES, MOST_TREE_WORDS = 8000, 120_000  # that the tree level learns from
 PILOT_ROWS = 1500
 IMBALANCED = 0.75  # the commonest class's share, from which accuracy says little
-# Rows times classes, from which the linear SVMs take seconds, most of a study's time, and minutes.
-WORTH_A_PROCESS, HEAVY, HEAVIEST = 10_000, 200_000, 500_000
+# Rows times classes, from which the linear SVMs take seconds, and minutes.
+WORTH_A_PROCESS, HEAVY = 10_000, 500_000
 MANY_CLASSES = "The number of unique classes"  # a needless warning: the labels were checked
 
 
@@ -76,7 +76,8 @@ class Builder:
         # Class costs act only where the training set is not separated, which takes a small C.
         self.svm_costs = (0.01, 0.03, 0.1, 0.3, 1) if self.class_weight else (0.1, 0.3, 1)
         self.size = len(self.y) * len(set(self.y))
-        # Three folds hold out every row, as five do, for half the training.
+        # Three folds hold out every row, as five do, for half the training. They choose a
+        # somewhat narrower margin, which costs a little accuracy, so only heavy studies use them.
         self.folds = folds_of(self.train, 3 if self.size > HEAVY else 5, self.seed)
 
     def encoders(self, names: Encoders) -> dict[str, SentenceEmbeddings]:
@@ -105,7 +106,7 @@ class Builder:
         space, lexicons = self._knowledge(vectors, quick)
         features = self.task.features(space, lexicons, len(set(self.y)))
         svm = self._svm(LinearRareSVC if self.class_weight and self.imbalanced else LinearSVC)
-        if self.size > HEAVIEST and len(set(self.y)) > 2 and not self.class_weight:
+        if self.size > HEAVY and len(set(self.y)) > 2 and not self.class_weight:
             svm.set_params(multi_class="crammer_singer")  # reads the rows once for all classes
         search = self._search(svm, self.svm_costs).set_params(refit=False)  # the cascade fits it
         search.fit(clone(features).fit_transform(self.X), self.y)
