@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 from study import brown
 
 from stratlib import KernelSVC, StratifiedClassifier, count_costs, datasets, saving_curve
+from stratlib.cascade import Plan
 from stratlib.kernels import SmoothedPartialTreeKernel
 from stratlib.text import BagOfWords, DependencyTrees
 
@@ -48,21 +49,23 @@ def curve(quick: bool) -> Rows:
 
 
 def contenders(quick: bool) -> Rows:
-    """Two gates at one margin, with parses cached: `seconds` to fit, then the cost to predict."""
+    """Gates at one margin, with parses cached: `seconds` to fit, then the cost to predict."""
+    gates = {"gap": ("gap", 0.1), "contenders": ("contenders", 0.1)}
+    gates["rivals"] = "contenders", Plan(0.25, (0.1,))
     corpora = {"coarse": datasets.load_questions(), "fine": datasets.load_questions(fine=True)}
     corpora = {"coarse": corpora["coarse"]} if quick else corpora | {"even": brown()}
     for size in (200,) if quick else (545, 5450):
         for name, (train, test) in corpora.items():
-            train, test = train[:size], test[: min(size, 500)]
+            train, test = train[:size], test[: 200 if quick else None]
             DependencyTrees("lct").transform([*train.text, *test.text])
-            for gate in ("gap", "contenders"):
-                cascade = StratifiedClassifier(levels(quick), margins=0.2, gate=gate)
+            for gate, (kind, margin) in gates.items():
+                cascade = StratifiedClassifier(levels(quick), margin, gate=kind, train_on="all")
                 own = {"classes": name, "examples": size, "gate": gate}
                 own |= cost(lambda: cascade.fit(train.text, train.label))
                 with count_costs() as costs:
                     own["accuracy"] = cascade.score(test.text, test.label)
                 own["kernel_values"] = costs["kernel_evaluations"]
-                yield own | {"predict_seconds": seconds(lambda: cascade.predict(test.text), 3)}
+                yield own | {"predict_seconds": seconds(lambda: cascade.predict(test.text), 25)}
 
 
 def your_corpus(quick: bool) -> Rows:

@@ -38,7 +38,7 @@ PRICES: dict[str, tuple[float, float]] = {
     "smoothed partial tree kernel": (6e4, 0),
     "n-gram kernel": (1.3e4, 0),
     # One more call of a kernel, and each example that it must index again.
-    "call on trees": (400, 25),
+    "call on trees": (1200, 25),
     "call on vectors": (150, 1),
     # A pair of symbols, for each length of subsequence.
     "subsequence kernel": (1.4e-4, 0),

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stratlib._support.costs import price
 from stratlib._support.inputs import as_examples, check_choice, check_number, check_width
+from stratlib._support.parallel import on_threads
 from stratlib._support.score_matrix import BestScoreWins, decisions
 from stratlib._support.types import ClassWeight, Examples, Indexable
 from stratlib.kernels import Kernel
@@ -121,11 +122,11 @@ class KernelMachine(OnExamples):
         if not (fewer := sizes < everyone).any():
             return np.full(len(asked), everyone)
         # Going class by class saves values, but takes a call for each class. Nominal prices say
-        # whether that pays; a large matrix has threads, and so counts half.
+        # whether that pays. Threads halve a value's price, and few trees share fewer subtrees.
         on_trees = any(hasattr(own, "by_node") for own in self.kernel_._family())
-        job = "call on trees" if on_trees else "call on vectors"
+        job, dearer = ("call on trees", 2) if on_trees else ("call on vectors", 1)
         indexing = price(job, items=0, size=1) * (asked.sum(axis=1) - 1)
-        gains = (everyone - sizes) * self._split()[0] / 2 - indexing
+        gains = (everyone - dearer * sizes) * self._split()[0] / 2 - indexing
         for apart in (fewer, fewer & (gains > 0)):
             if price(job, asked[apart].any(axis=0).sum()) - gains[apart].sum() < _UNNOTICED:
                 return np.where(apart, sizes, everyone)
@@ -141,10 +142,13 @@ class KernelMachine(OnExamples):
         if not apart.all():
             rest = examples.take(~apart)
             scores[~apart] = self.kernel_.dot(rest, self.support_vectors_, weights.T)
-        for number in np.flatnonzero(asked[apart].any(axis=0)):
+
+        def score_class(number: int) -> None:
             rows, alphas = apart & asked[:, number], weights[number][weights[number] != 0, None]
             sums = self.kernel_.dot(examples.take(rows), self._split()[1][number], alphas)
             scores[rows, number] = sums[:, 0]
+
+        list(on_threads(score_class, np.flatnonzero(asked[apart].any(axis=0)).tolist(), "classes"))
         return scores + self.intercept_
 
     def _split(self) -> tuple[float, list[Prepared]]:
