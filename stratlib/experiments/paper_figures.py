@@ -34,7 +34,8 @@ def plot_panels(panels: dict[str, dict[str, pd.DataFrame]], f1: bool = False) ->
         ax.set(title=title, xlabel="Kernel evaluations saved", ylabel="")
     least = axes[0].get_xlim()[0]
     axes[0].set_xscale("function", functions=_STRETCH)
-    axes[0].xaxis.set_major_locator(FixedLocator([0, 0.5, 0.7, 0.8, 0.9, 0.95, 1]))
+    ticks = [0, 0.5, 0.7, 0.8, 0.9, 0.95, 1] if len(panels) < 3 else [0, 0.5, 0.8, 0.9, 0.95, 1]
+    axes[0].xaxis.set_major_locator(FixedLocator(ticks))
     axes[0].xaxis.set_major_formatter("{x:.0%}")
     axes[0].set(xlim=(least - 0.1, 1.008), ylabel="Mean F1" if f1 else "Accuracy")
     axes[0].yaxis.set_major_formatter("{x:.2f}" if f1 else "{x:.0%}")
