@@ -5,6 +5,7 @@ READY := .conda/.ready
 INSTALLER := $(shell for name in "$(CONDA)" micromamba mamba conda "$(CONDA)/bin/conda"; do \
 	path=$$(command -v "$$name") && test -f "$$path" && echo "$$path" && break; done)
 INSTALL := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(INSTALLER)"
+ALONE := --override-channels --channel conda-forge --no-deps
 RUN := PATH="$(ENV)/bin:$$PATH" "$(ENV)/bin/python" -m
 export PYTHONNOUSERSITE := 1
 
@@ -38,10 +39,13 @@ lab: $(READY)
 
 env: $(READY)
 
+# conda-forge's English model asks for its own spaCy, which is older than ours. So we unpack it aside.
 $(READY): environment.yml pyproject.toml
 	$(if $(INSTALLER),,$(error Install micromamba, mamba or conda first: https://conda-forge.org/download))
 	$(INSTALL) env $(if $(wildcard .conda/conda-meta),update,create) \
 		--prefix "$(ENV)" --file environment.yml
-	$(INSTALL) install --prefix "$(ENV)" --override-channels --channel conda-forge \
-		--no-deps nltk_data=2022.05.27 || $(RUN) stratlib fetch corpora
+	$(INSTALL) create --prefix "$(ENV)-english" $(ALONE) python=3.12 spacy-model-en_core_web_sm=3.8.0
+	cp -R .conda-english/lib/python3.12/site-packages/en_core_web_sm* .conda/lib/python3.14/site-packages
+	rm -r .conda-english
+	$(INSTALL) install --prefix "$(ENV)" $(ALONE) nltk_data=2022.05.27 || $(RUN) stratlib fetch corpora
 	touch $@

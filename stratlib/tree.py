@@ -69,7 +69,7 @@ class Tree:
         return tree
 
     @classmethod
-    def convert(cls, tree: TreeLike) -> "Tree":
+    def convert(cls, tree: TreeLike) -> Tree:
         """Take a tree in any of the forms that tree kernels take.
 
         Parameters
@@ -136,7 +136,7 @@ class Tree:
         return self.labels[0]
 
     @property
-    def children(self) -> tuple["Tree", ...]:
+    def children(self) -> tuple[Tree, ...]:
         """The subtrees under the root, leaves included."""
         starts = [node for node, parent in enumerate(self.parents()) if parent == 0]
         return tuple(

@@ -1,5 +1,6 @@
 """A level that is never fitted, and whose answers are paid for."""
 
+import ast
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 from io import StringIO
@@ -364,6 +365,14 @@ def test_a_store_of_the_last_version_serves_with_no_call(old_store):
     scores = scores_of(level, ["margins", "probabilities", "small margins"])
     assert_allclose(scores, [[-1.5, 1.5], logit([0.9, 0.1]), [0.45, 0.5]])
     assert old_store.read_bytes() == before
+
+
+def test_keys_written_under_python_3_12_still_match(tmp_path):
+    keys = ["f46b5aa6a5275a265943a2f5d05be402", "4cb01ca384e259f28f33b98809d4651d"]
+    store = tmp_path / "answers.jsonl"
+    store.write_text("".join(f'{{"example": "{key}", "answer": "pos"}}\n' for key in keys))
+    level = Pretrained(never, SIDES, store=store)
+    assert level.predict([ast.parse("f(a)"), Path("a/b.png")]).tolist() == ["pos", "pos"]
 
 
 def test_what_the_last_version_stored_wrongly_is_asked_again(old_store):

@@ -129,7 +129,7 @@ def test_smoothed_partial_tree_follows_its_definition(trees, lam, mu, terminal, 
         if not s or not a.children or not b.children:
             return s * mu * lam**2 * terminal
         total = sum(
-            lam ** (gaps + others) * prod(map(delta, left, right))
+            lam ** (gaps + others) * prod(map(delta, left, right, strict=True))
             for (left, gaps), (right, others) in product(subsequences(a), subsequences(b))
             if len(left) == len(right)
         )

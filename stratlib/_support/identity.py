@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
 from io import BytesIO
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def _digest(value: Any) -> bytes:
     elif is_plain and isinstance(value, dict):
         content = b"dict" + b"".join(sorted(map(_digest, value.items())))
     elif isinstance(value, ast.AST):
-        content = b"code" + _digest(ast.dump(value))
+        content = b"code" + _digest(ast.dump(value, show_empty=True))
     else:
         _Pickler(file := BytesIO(), protocol=4).dump(value)
         content = file.getvalue()
@@ -66,6 +67,8 @@ class _Pickler(pickle.Pickler):
         names = type_names(value.__class__)
         if isinstance(value, type) and "<locals>" in value.__qualname__:
             return str, (value.__qualname__,)
+        if isinstance(value, PurePath):  # Python's own way differs between versions
+            return type(value), value.parts
         if "spacy.Doc" in names:
             return bytes, (_digest([value.to_json(), value.user_data]),)
         if "spacy.Span" in names:

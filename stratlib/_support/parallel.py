@@ -195,7 +195,7 @@ def _from_workers(function: Callable, shared: object, jobs: Sequence, workers: i
     """
     try:
         waiting = deque((job, _workers(workers).submit(function, shared, job)) for job in jobs)
-    except (BrokenProcessPool, OSError):  # one was killed, or the system allows no more processes
+    except BrokenProcessPool, OSError:  # one was killed, or the system allows no more processes
         _workers.cache_clear()
         waiting = deque((job, Future()) for job in jobs)
     try:

@@ -42,7 +42,7 @@ class Level:
     classes: np.ndarray = field(default_factory=lambda: np.empty(0))
     target: int | None = None
 
-    def parts(self, classes: np.ndarray, gate: Gate) -> list["Level"]:
+    def parts(self, classes: np.ndarray, gate: Gate) -> list[Level]:
         """The level itself or, under the paper's gate, a binary one for each class."""
         per_class = gate.kind == "per_class" and len(classes) > 2
         targets = range(len(classes)) if per_class else [None]
@@ -78,7 +78,7 @@ class Level:
         is_wrapped = isinstance(self.estimator, Pretrained)
         return hasattr(self.estimator.model if is_wrapped else self.estimator, "decision_function")
 
-    def seeded(self, seed: int) -> "Level":
+    def seeded(self, seed: int) -> Level:
         """A copy in which nothing is left to chance."""
         if self.frozen:
             return self
@@ -88,7 +88,7 @@ class Level:
                 estimator.set_params(**{name: seed})
         return replace(self, estimator=estimator)
 
-    def for_stream(self) -> "Level":
+    def for_stream(self) -> Level:
         """With its fitted transformers kept through cloning."""
         if not hasattr(self.estimator, "for_stream") or self.frozen:
             return self

@@ -99,8 +99,8 @@ def _each(convert: Callable[[Any, str], object], column: pd.Series, source: Sour
 
 def _texts(column: pd.Series, source: Source) -> Any:
     """Each cell's `_text`. Where pandas holds them as strings, only the odd ones go one by one."""
-    if not (isinstance(column.dtype, pd.StringDtype) and hasattr(pd.Series.str, "isascii")):
-        return _each(_text, column, source)  # before pandas 3, strings are plain objects
+    if not isinstance(column.dtype, pd.StringDtype):
+        return _each(_text, column, source)
     texts, odd = column.str.replace("\xa0", " ").str.strip().array, column.array.isna()
     if not source.is_composed:
         odd = odd | ~column.str.isascii().to_numpy(bool)

@@ -344,7 +344,7 @@ def _numbered(kind: str, position: int) -> str:
 
 def _tree_columns(fields: list[str], as_forest: bool) -> Record:
     names = [_numbered("tree", position) for position in range(len(fields))]
-    trees = list(map(parse_tree, fields, names))
+    trees = list(map(parse_tree, fields, names, strict=True))
     if as_forest:
         forest = trees[0] if len(trees) == 1 else Tree("TEXT", trees)
         return {"text": " ".join(map(words_of, trees)), "tree": forest}

@@ -64,7 +64,7 @@ def published_figures(setting: Setting, table: int) -> pd.Series:
 def table_settings(*tables: int) -> list[Setting]:
     """The cascades of the paper's numbered tables. Its single learners are their levels."""
     cells = published(*tables).query("rule != ''")
-    return list(dict.fromkeys(map(Setting, cells.learner, cells.levels)))
+    return list(dict.fromkeys(map(Setting, cells.learner, cells.levels, strict=True)))
 
 
 def numbered(train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, ...]:

@@ -99,7 +99,7 @@ class Forest:
         room = self.slot, self.slots, readers, np.full(count, -1), np.full(len(self.keys), -1)
         _assign_slots(self.order, self.group, self.children, room)
 
-    def matching_groups(self, other: "Forest") -> np.ndarray:
+    def matching_groups(self, other: Forest) -> np.ndarray:
         """For each group, its number in the other forest or -1."""
         if other is self:
             return np.arange(len(self.keys))

@@ -135,12 +135,12 @@ class Kernel(BaseEstimator):
         kernel.features = features if self.features is None else (features, self.features)
         return kernel
 
-    def __add__(self, other: "Kernel | int") -> "Kernel":
+    def __add__(self, other: Kernel | int) -> Kernel:
         if isinstance(other, Kernel):
             return SumKernel(self, other)
         return self if other == 0 else NotImplemented  # the built-in sum starts from 0
 
-    def __mul__(self, other: "Kernel | float") -> "Kernel":
+    def __mul__(self, other: Kernel | float) -> Kernel:
         if isinstance(other, Real):
             check_number("a kernel's factor", other, at_least=0)
             return ScaledKernel(self, float(other))
@@ -223,10 +223,10 @@ class Kernel(BaseEstimator):
             setattr(kernel, name, part._copy())
         return kernel
 
-    def _named_parts(self) -> dict[str, "Kernel"]:
+    def _named_parts(self) -> dict[str, Kernel]:
         return {name: part for name, part in vars(self).items() if isinstance(part, Kernel)}
 
-    def _family(self) -> list["Kernel"]:
+    def _family(self) -> list[Kernel]:
         """This kernel, and all that it is made of."""
         return [self, *(own for part in self._named_parts().values() for own in part._family())]
 
@@ -252,7 +252,7 @@ class Kernel(BaseEstimator):
                 settings.append(value)
         return settings
 
-    def _fitted_on(self, X: Examples) -> tuple["Kernel", Prepared]:
+    def _fitted_on(self, X: Examples) -> tuple[Kernel, Prepared]:
         """This kernel or, if a transformer has yet to be fitted, a copy; and X prepared."""
         if all(hasattr(own, "features_") or is_fitted(own.features) for own in self._family()):
             return self, self.prepare(X)
@@ -358,10 +358,10 @@ class Combined(Kernel):
         return tuple(part._block(own) for part, own in zip(self.parts, rows, strict=True))
 
     def _values(self, a: tuple[Block, ...], b: tuple[Block, ...]) -> np.ndarray:
-        return self._combine(*map(Kernel._between, self.parts, a, b))
+        return self._combine(*map(Kernel._between, self.parts, a, b, strict=True))
 
     def _self_values(self, a: tuple[Block, ...]) -> np.ndarray:
-        return self._combine(*map(Kernel._diagonal, self.parts, a))
+        return self._combine(*map(Kernel._diagonal, self.parts, a, strict=True))
 
     def _work(self, a: Block, b: Block) -> float:
         return sum(part._work(a.index[i], b.index[i]) for i, part in enumerate(self.parts))

@@ -82,10 +82,10 @@ class Prepared:
     def __len__(self) -> int:
         return sum(map(count_rows, self._rows_by_piece()))
 
-    def take(self, which: np.ndarray | slice) -> "Prepared":
+    def take(self, which: np.ndarray | slice) -> Prepared:
         return Prepared(take_rows(self.rows, which))
 
-    def extend(self, other: "Prepared") -> None:
+    def extend(self, other: Prepared) -> None:
         """Append examples, keeping the work already done on both sides."""
         if other._settings:
             self.index_for(other._settings)

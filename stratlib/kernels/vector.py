@@ -34,7 +34,7 @@ class Postings(NamedTuple):
     def squared_norms(self) -> np.ndarray:
         return np.bincount(self.example, self.value**2, self.dense.shape[1]).astype(float)
 
-    def products(self, other: "Postings") -> np.ndarray:
+    def products(self, other: Postings) -> np.ndarray:
         """The dot product of each vector with each of the other block."""
         products = np.zeros((self.dense.shape[1], other.dense.shape[1]))
         _add_products(self, other, other.features.searchsorted(self.features), products)

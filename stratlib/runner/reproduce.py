@@ -45,7 +45,7 @@ class Notebook:
         try:
             (cell,) = cells
             self.defaults = dict(map(_assignment, ast.parse(cell.source).body))
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             raise NotebookError(
                 f"{path.name} needs one cell tagged 'parameters', of lines like `seed = 0`."
             ) from None
@@ -275,7 +275,7 @@ def _typed(name: str, text: str, default: object) -> object:
         return text
     try:
         value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         value = text
     also_accepted: dict[type, type] = {float: int, tuple: list}
     if default is not None and type(value) not in (type(default), also_accepted.get(type(default))):

@@ -71,7 +71,7 @@ def load(
             given = {kind: _by_name(supplied[kind], content.get(kind, [])) for kind in supplied}
             if not (problem := _obstacle(content, given)):
                 return Reader(archive, content, given).read(content["model"])
-        except (ImportError, Warning):
+        except ImportError, Warning:
             raise
         except Exception as error:  # damage can surface in zipfile, json, numpy or a constructor
             raise ValueError(

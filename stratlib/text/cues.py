@@ -89,7 +89,7 @@ class LexiconScores(TextTransformer):
         names = ["positive total", "negative total", "most positive", "most negative", "last"]
         return np.array([*names, *(f"negated, {name}" for name in names)], object)
 
-    def __sklearn_clone__(self) -> "LexiconScores":
+    def __sklearn_clone__(self) -> LexiconScores:
         return LexiconScores(self.lexicon)  # scikit-learn would copy it entry by entry
 
 

@@ -57,7 +57,7 @@ class PairText(StringTransformer):
         if self.part in ("a", "b"):
             return np.array(texts, dtype=object)
         spend_on_texts("part of a pair", texts + others)
-        return np.array(list(map(self._select, texts, others)), dtype=object)
+        return np.array(list(map(self._select, texts, others, strict=True)), dtype=object)
 
     def _select(self, text: str, other: str) -> str:
         in_other, wants_shared = set(tokenize(other)), self.part == "shared"
@@ -199,7 +199,7 @@ class AnswerNearness(TextTransformer):
         """A dict for each pair."""
         questions, candidates = as_text_pairs(X)
         spend_on_texts("overlap of a pair", questions + candidates)
-        return list(map(_nearness, questions, candidates))
+        return list(map(_nearness, questions, candidates, strict=True))
 
 
 def _nearness(question: str, candidate: str) -> dict[str, float]:

@@ -60,7 +60,7 @@ def count_terms(
     for text in texts:
         if (terms := kept.get(text)) is None:
             terms = find(text)
-            kept[text] = tuple(map(share, terms, terms)) if text in kept else None
+            kept[text] = tuple(map(share, terms, terms, strict=True)) if text in kept else None
         if grow:
             columns += [numbers.setdefault(term, len(numbers)) for term in terms]
         else:
