@@ -41,6 +41,6 @@ dependencies:
       - spacy==3.8.21
       - sphinx==9.2.0
       - stanza==1.15.1
-      - torch==2.16.0
+      - torch==2.15.0  # see the extra `stanza`
       - transformers==5.27.1
       - uv==0.14.1

@@ -164,7 +164,7 @@ def _load_stanza(parser: StanzaParser, files: str) -> "stanza.Pipeline":
     try:
         import stanza
     except ImportError as error:
-        raise ImportError("this parser needs stanza: run `pip install stanza`") from error
+        raise ImportError("stanza is not installed: pip install '.[stanza]'") from error
     # Stanza adds `mwt` by itself for the languages that need it.
     options = {"processors": ",".join(["tokenize", *parser.processors]), "logging_level": "ERROR"}
     with TemporaryDirectory() as scratch:
