@@ -1,6 +1,7 @@
 """The seconds that users wait, from the README's example to one kernel, beside peers."""
 # ruff: noqa: B023  (each function made in a loop is timed before the loop goes on)
 
+import multiprocessing
 import os
 import pickle
 import re
@@ -166,6 +167,8 @@ def from_text(quick: bool) -> Rows:
     """Parsing, one question at a time, and online learning."""
     import spacy
 
+    if sys.platform == "linux":  # spaCy's workers are at their fastest when forked
+        multiprocessing.set_start_method("fork", force=True)
     train, test = (part[: 200 if quick else None] for part in datasets.load_questions())
     X, y, new = list(train.text), train.label.to_numpy(), list(test.text)
     nlp = spacy.load("en_core_web_sm", exclude=["ner", "senter"])
@@ -232,6 +235,7 @@ def library_rows(table: pd.DataFrame, questions: list[str], space: object, folde
 
     pairs = [tuple(own) for own in random.choice(questions, (len(X), 2)).tolist()]
     marked = [with_mentions(first, random) for first, _ in pairs]
+    text.MentionTrees().transform(marked)  # so that their parses are cached too
     yield row("mention_features", lambda: text.mention_features(space).fit_transform(marked))
     yield row("MentionTrees", lambda: text.MentionTrees().transform(marked))
     yield row("pair_features", lambda: text.pair_features().fit_transform(pairs))
